@@ -165,29 +165,25 @@ class Commit:
 
     def _was_applied(self, to: Destination, conflict: Conflict | None) -> bool:
         """Look for this commit's id. Raises OutcomeUnknown if a conflict may be its own doing."""
-        if conflict is None and not self.has_receipt:
+        # Read after the conflict was seen, so no attempt can land behind these looks.
+        if self.has_receipt and to.partition.get(self.receipt_key):
+            return True
+        if conflict is None:
             return False
-        # Read after the conflict was seen, so no attempt can land behind this look.
-        if self.has_receipt:
-            if to.partition.get(self.receipt_key):
-                return True
-            missed = True
-        else:
-            records = to.partition.get_many([change.key for change in self.changes])
-            histories = [envelope.history_of(record) if record else [] for record in records]
-            if any(self.id in history for history in histories):
-                return True
-            # How many other commits have followed each revision that this one needs.
-            behind = [
-                history.index(change.revision)
-                for change, history in zip(self.changes, histories, strict=True)
-                if change.updates and change.revision in history
-            ]
-            if any(behind):
-                return False
-            missed = bool(behind)
+        records = to.partition.get_many([change.key for change in self.changes])
+        histories = [envelope.history_of(record) if record else [] for record in records]
+        if any(self.id in history for history in histories):
+            return True
+        # How many other commits have followed each revision that this one needs.
+        behind = [
+            history.index(change.revision)
+            for change, history in zip(self.changes, histories, strict=True)
+            if change.updates and change.revision in history
+        ]
+        if any(behind):
+            return False
         # A taken key can come free again, and a delayed attempt would then be applied.
-        if not missed or isinstance(conflict, AlreadyExists):
+        if not (self.has_receipt or behind) or isinstance(conflict, AlreadyExists):
             raise OutcomeUnknown(_UNKNOWN)
         return False
 

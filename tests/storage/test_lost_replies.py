@@ -2,7 +2,10 @@
 
 from contextvars import Context
 
-from storage_backends import atomic, transact
+import pytest
+from django.core.files.base import ContentFile
+
+from storage_backends import atomic, save_file, transact
 from storage_backends.errors import ReplyLost
 from storage_backends.sqlite.partition import SQLitePartition
 from tests.storage.documents import Card, Tally
@@ -16,7 +19,16 @@ def add_card():
     Card(deck="A", number=tally.total).save()
 
 
-def test_a_rival_that_lands_between_two_reads_is_only_a_conflict(place, monkeypatch):
+def add_card_and_drop_a_file():
+    """Dropping a file gives a commit a receipt."""
+    add_card()
+    cover = Card.objects.get(deck="A", number=0)
+    cover.picture = None
+    cover.save()
+
+
+@pytest.mark.parametrize("work", [add_card, add_card_and_drop_a_file])
+def test_a_rival_that_lands_between_two_reads_is_only_a_conflict(place, monkeypatch, work):
     routes = MemoryRoutes(place("sqlite"))
     commit, get_many = SQLitePartition.commit, SQLitePartition.get_many
 
@@ -38,7 +50,8 @@ def test_a_rival_that_lands_between_two_reads_is_only_a_conflict(place, monkeypa
 
     with routes.request():
         Tally(deck="A").save()
+        Card(deck="A", number=0, picture=save_file(ContentFile(b"cover"))).save()
         monkeypatch.setattr(SQLitePartition, "commit", lose)
-        transact("A", add_card)
+        transact("A", work)
         assert Tally.objects.get(deck="A").total == 2
-        assert [card.number for card in Card.objects.filter(deck="A")] == [1, 2]
+        assert [card.number for card in Card.objects.filter(deck="A")] == [0, 1, 2]
