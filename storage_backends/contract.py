@@ -83,6 +83,8 @@ class Partition(ABC):
     remote: ClassVar[bool] = True
     # Whether index rows are stored apart from their records, and so could come to differ.
     has_index_rows: ClassVar[bool] = True
+    # Whether get_many() takes many keys in one call, rather than a call for each.
+    gets_in_bulk: ClassVar[bool] = False
 
     @abstractmethod
     def get(self, key: str) -> Record | None: ...

@@ -17,7 +17,6 @@ from storage_backends.errors import (
 
 # Substatus codes.
 WRITE_REGION_MOVED = 3
-OWNER_MISSING = 1003
 ACCOUNT_MISSING = 1008
 BEING_CREATED = 1013
 PARTITION_FULL = 1014

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from azure.cosmos import ContainerProxy
@@ -11,16 +12,19 @@ from azure.cosmos.exceptions import CosmosResourceNotFoundError
 from django.core.files.storage import Storage
 
 from storage_backends import calls, limits
+from storage_backends.backoff import patiently
 from storage_backends.contract import ANY_VERSION, Entry, Partition, Placement, Record, Write
 from storage_backends.cosmos.accounts import Account
 from storage_backends.cosmos.items import Item, Layout
 from storage_backends.cosmos.pacing import Pacer
 from storage_backends.cosmos.transport import operation
+from storage_backends.parallel import in_parallel
 
 # The SDK gives 1.2 MB as a batch's limit. The rest is room for a mover's control records.
 BATCH_BYTES = 1_100_000
 # One batch after another spends about 10,000 units a second. This is the usual half of that.
 NARROW_RATE = 5000
+KEYS_IN_A_QUERY = 100
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class CosmosPlacement(Placement):
 class CosmosPartition(Partition):
     # An item holds its own index keys, and the service builds its indexes from those.
     has_index_rows = False
+    gets_in_bulk = True
 
     def __init__(self, container: Container, layout: Layout, pacer: Pacer) -> None:
         self._container = container
@@ -68,14 +73,16 @@ class CosmosPartition(Partition):
         self._pacer = pacer
 
     def get(self, key: str) -> Record | None:
-        with self._calling("get") as proxy:
-            try:
-                item = proxy.read_item(self._layout.stored(key), **self._options())
-            except CosmosResourceNotFoundError as error:
-                if error.sub_status:
-                    raise
-                return None
-        return self._layout.record(item)
+        with self._calling("get") as proxy, suppress(CosmosResourceNotFoundError):
+            return self._layout.record(proxy.read_item(self._layout.stored(key), **self._options()))
+        # A container that has been deleted draws the same 404. A query fails only on that.
+        return self._look_up([key]).get(key)
+
+    def get_many(self, keys: Sequence[str]) -> list[Record | None]:
+        chunks = [keys[at : at + KEYS_IN_A_QUERY] for at in range(0, len(keys), KEYS_IN_A_QUERY)]
+        pages = in_parallel([partial(patiently, partial(self._look_up, some)) for some in chunks])
+        found = {key: record for page in pages for key, record in page.items()}
+        return [found.get(key) for key in keys]
 
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
         items = self._range("*", "c.id", "id", start, stop, limit)
@@ -123,6 +130,7 @@ class CosmosPartition(Partition):
                 f"SELECT TOP @limit {fields} FROM c "
                 f"WHERE {path} {comparison} @start AND {path} < @stop ORDER BY {path}",
                 {"@limit": limit - len(rows), "@start": start, "@stop": stop},
+                limit - len(rows),
             )
             rows += page
             if not more:
@@ -131,13 +139,25 @@ class CosmosPartition(Partition):
             comparison, start = ">", page[-1][position]
         return rows
 
-    def _first_page(self, query: str, parameters: dict[str, Any]) -> tuple[list[Item], bool]:
+    def _look_up(self, keys: Sequence[str]) -> dict[str, Record]:
+        found: dict[str, Record] = {}
+        more = True
+        while more and (left := [key for key in keys if key not in found]):
+            ids = {f"@id{number}": self._layout.stored(key) for number, key in enumerate(left)}
+            query = f"SELECT * FROM c WHERE c.id IN ({', '.join(ids)})"
+            page, more = self._first_page(query, ids, len(ids), name="get")
+            found |= {record.key: record for record in map(self._layout.record, page)}
+        return found
+
+    def _first_page(
+        self, query: str, parameters: dict[str, Any], size: int, name: str = "range"
+    ) -> tuple[list[Item], bool]:
         """Return the first page that holds anything, and whether the service cut it short."""
-        with self._calling("range") as proxy:
+        with self._calling(name) as proxy:
             result = proxy.query_items(
                 query,
-                parameters=[{"name": name, "value": value} for name, value in parameters.items()],
-                max_item_count=parameters["@limit"],
+                parameters=[{"name": key, "value": value} for key, value in parameters.items()],
+                max_item_count=size,
                 **self._options(),
             )
             page = list(next(result.by_page(), ()))

@@ -86,7 +86,8 @@ class Transport(RequestsTransport):  # type: ignore[misc]  # azure-core exports 
             calls.report(_call(name, current, request, response, time.perf_counter() - started))
         if response.status_code >= 400:
             refusal = CosmosHttpResponseError(None, response.text(), response)  # type: ignore[no-untyped-call]
-            if not (name == "get" and refusal.status_code == 404 and not refusal.sub_status):
+            point_read = name == "get" and request.method == "GET"
+            if not (point_read and refusal.status_code == 404 and not refusal.sub_status):
                 _stop_unless_reroutable(current, name, refusal)
         elif name == "commit":
             current.delivered = True

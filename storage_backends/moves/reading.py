@@ -19,7 +19,7 @@ def read_keys(partition: Partition, wanted: Sequence[str]) -> list[Record | None
     so each run of them is first tried as a range. Otherwise a drain would cost more than the
     commits that it follows, and never catch up.
     """
-    if not partition.remote or len(wanted) <= FEW_KEYS:
+    if partition.gets_in_bulk or len(wanted) <= FEW_KEYS:
         return partition.get_many(wanted)
     found: dict[str, Record | None] = {}
     for stretch in in_parallel([partial(_read_run, partition, run) for run in _runs(wanted)]):

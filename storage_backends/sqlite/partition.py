@@ -81,6 +81,7 @@ class SQLitePlacement(Placement):
 
 class SQLitePartition(Partition):
     remote = False
+    gets_in_bulk = True
 
     def __init__(self, path: str, placement: str, slot: int, shared: bool) -> None:
         self._path = path

@@ -1,12 +1,20 @@
 """Each failure gets its exact name, and the SDK never resends a commit that may have landed."""
 
 import pytest
+from azure.cosmos import PartitionKey
 
-from storage_backends.cosmos import CredentialRefused, KeyRevoked, accounts
+from storage_backends.cosmos import (
+    Container,
+    CosmosPlacement,
+    CredentialRefused,
+    KeyRevoked,
+    accounts,
+)
 from storage_backends.errors import PlacementGone, ReplyLost, Throttled, Unavailable
 from tests.cosmos.conftest import Site
 from tests.cosmos.records import insert
 from tests.standins.cosmos import CosmosStandIn, Fault
+from tests.support.stores import new_id
 
 every_call = pytest.mark.parametrize(
     "call",
@@ -86,6 +94,31 @@ def test_a_missing_container_is_not_a_missing_record(site, call, warm, delete, n
     getattr(site.standin.resources, f"delete_{delete}")(site.name, *names)
     with pytest.raises(PlacementGone):
         call(partition)
+
+
+@every_call
+def test_the_server_under_test_shows_that_a_container_has_gone(cosmos_account, call):
+    client = cosmos_account.client()
+    database = client.create_database(f"freehold-test-{new_id()}")
+    try:
+        database.create_container("gone", PartitionKey("/scope"))
+        container = Container(cosmos_account, database.id, "gone", shared=False)
+        partition = CosmosPlacement("p1", None, container=container, tenant="acme").partition(0)
+        assert partition.get("a") is None
+        database.delete_container("gone")
+        with pytest.raises(PlacementGone):
+            call(partition)
+    finally:
+        client.delete_database(database)
+
+
+@pytest.mark.parametrize("substatus", [0, 1003])
+def test_a_missing_container_is_known_with_or_without_its_substatus(site, partition, substatus):
+    site.standin.faults.inject(Fault(404, substatus=substatus, times=9))
+    with pytest.raises(PlacementGone):
+        partition.get("a")
+    with pytest.raises(PlacementGone):
+        partition.get_many(["a", "b"])
 
 
 def test_a_container_restored_under_its_name_is_found(site, partition):

@@ -100,6 +100,25 @@ def test_a_range_takes_one_round_trip_full_or_not(partition, heard):
     assert [call.entities for call in heard] == [2, 1, 0]
 
 
+def test_a_hundred_keys_take_one_call_and_only_a_lone_miss_takes_two(partition, heard):
+    keys = [f"{number:03}" for number in range(150)]
+    insert(partition, *keys[::2])
+    heard.clear()
+    assert [bool(record) for record in partition.get_many(keys)] == [True, False] * 75
+    assert sorted(call.entities for call in heard) == [25, 50]
+    heard.clear()
+    assert partition.get("000")
+    assert partition.get("001") is None
+    assert [call.status for call in heard] == [200, 404, 200]
+
+
+def test_short_and_empty_pages_lose_none_of_many_keys(site, partition):
+    insert(partition, *"abcdefg")
+    site.standin.faults.shorten_pages(0, 2, 0, 0, 1, 3)
+    found = partition.get_many(list("gxabcadef"))
+    assert "".join(record.key if record else "-" for record in found) == "g-abcadef"
+
+
 def test_threads_paging_at_once_keep_their_own_places(site):
     """https://github.com/Azure/azure-sdk-for-python/pull/46616"""
     partitions = [site.placement().partition(slot) for slot in range(8)]

@@ -61,7 +61,7 @@ def test_a_failed_batch_is_reported_with_its_cause_and_its_charge(partition, hea
 )
 def test_background_calls_go_last_where_the_account_allows(site, priorities, expected):
     partition = site.partition(priorities=priorities, throughput_bucket=2)
-    partition.get("a")
+    insert(partition, "b")
     with calls.in_background():
         insert(partition, "a")
         partition.get("a")

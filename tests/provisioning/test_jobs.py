@@ -117,6 +117,16 @@ def test_a_placement_is_not_ready_until_its_role_is_honoured(azure, worker):
     assert provision(placement)
 
 
+@pytest.mark.parametrize("substatus", [0, 1003, 1013])
+def test_a_new_container_is_not_ready_until_it_is_served(azure, worker, substatus):
+    provision(placement := reserve("cosmos_container"))
+    worker.run()
+    azure.data_plane.faults.inject(Fault(404, substatus=substatus, times=9))
+    assert not provision(placement)
+    azure.data_plane.faults.clear()
+    assert provision(placement)
+
+
 def test_releasing_waits_for_an_account_that_is_being_made_and_then_deletes_it(azure, worker):
     azure.operations.held = True
     provision(placement := reserve("cosmos_account"))

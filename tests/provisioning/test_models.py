@@ -61,7 +61,7 @@ def test_a_placement_keeps_the_contract_and_leaves_nothing_behind(azure, build, 
         assert not stored.files.exists("f")
     else:
         with pytest.raises(Unavailable):
-            slot.key_range("a", "z", 5)
+            slot.get("a!")
 
 
 @pytest.mark.parametrize("isolation", COSMOS_LAYOUTS)
@@ -84,7 +84,7 @@ def test_throughput_and_roles_are_where_the_cosmos_model_puts_them(azure, build,
         (APPLICATION, scope)
     ]
     assert (account.consistency, account.local_auth) == ("Strong", False)
-    assert {call.method for call in azure.data_plane.log} == {"GET"}
+    assert {call.method for call in azure.data_plane.log if call.kind == "metadata"} == {"GET"}
 
 
 def test_storage_roles_are_the_tenants_until_the_scope_is_widened(azure, build, configure):

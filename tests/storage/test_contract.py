@@ -43,6 +43,14 @@ def test_a_record_comes_back_whole_with_the_version_that_its_commit_gave(partiti
     assert partition.get_many(["b!", "a!"]) == [None, whole]
 
 
+def test_many_keys_are_answered_in_the_order_asked(partition):
+    stored = {each.key: each for each in (record(number) for number in range(0, 130, 3))}
+    insert(partition, *stored.values())
+    wanted = [f"{number}!" for number in (3, *range(130, 0, -1), 3)]
+    assert partition.get_many(wanted) == [stored.get(key) for key in wanted]
+    assert partition.get_many([]) == []
+
+
 def test_keys_use_the_whole_alphabet_and_sort_in_ascii_order(partition):
     names = sorted(keys.join(["k", text]) for text in ["", " ", "'", "9", ":", "A", "_", "a", "é"])
     insert(partition, *(Record(name, "{}", indexes={"i": name}) for name in reversed(names)))

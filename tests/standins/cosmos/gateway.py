@@ -80,11 +80,13 @@ class Gateway:
         raise unknown(f"{request.method} on items outside a batch")
 
     def _partition(self, account: Account, request: Request) -> LogicalPartition:
+        known = request.headers.get("x-ms-cosmos-intended-collection-rid")
         try:
             container = self._resources.container(account.name, request.path[1], request.path[3])
         except Refusal as missing:
-            raise Refusal(404, "Owner resource does not exist.", 1003) from missing
-        if request.headers.get("x-ms-cosmos-intended-collection-rid") not in (None, container.rid):
+            # To a client that knew the container, the gateway answers as for a missing item.
+            raise Refusal(404, "Not found.", 0 if known else 1003) from missing
+        if known not in (None, container.rid):
             raise Refusal(400, "The container has been replaced by one of the same name.", 1024)
         key = json.loads(request.headers.get("x-ms-documentdb-partitionkey", "[]"))
         if len(key) != len(container.partition_key["paths"]):

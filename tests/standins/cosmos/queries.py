@@ -1,7 +1,8 @@
-"""The one shape of query that is known: an ordered range of one path in one partition."""
+"""The two shapes of query that are known, in one partition: an ordered range, and a list of ids."""
 
 import json
 import re
+from collections.abc import Iterable
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ FIELD = re.compile(rf"({PATH})(?: AS (\w+))?")
 QUERY = re.compile(
     rf"SELECT TOP (@\w+) (.+) FROM c WHERE ({PATH}) (>=?) (@\w+) AND \3 < (@\w+) ORDER BY \3"
 )
+LOOKUP = re.compile(r"SELECT \* FROM c WHERE c\.id IN \((@\w+(?:, @\w+)*)\)")
+
+# The most rows that there can be, and each one's place in the order with its item.
+Matches = tuple[int, Iterable[tuple[str, str]]]
 
 
 class Query(NamedTuple):
@@ -35,18 +40,21 @@ def run_query(
     if request.headers.get("content-type") != "application/query+json":
         raise Refusal(400, "A query's content type is application/query+json.")
     body = request.json()
-    query = _parse(body["query"])
-    if not indexing.is_indexed(partition.container.indexing_policy, query.path):
-        raise Refusal(400, "The index path corresponding to the order-by item is excluded.")
-    limit, start, stop = _arguments(query, body)
-    if token := request.headers.get("x-ms-continuation"):
-        limit, start = json.loads(token)
+    given = {parameter["name"]: parameter["value"] for parameter in body.get("parameters", [])}
+    resume = json.loads(request.headers.get("x-ms-continuation", "null"))
+    if lookup := LOOKUP.fullmatch(body["query"]):
+        limit, matches = _look_up(partition, lookup[1].split(", "), given, resume)
+        fields = None
+    else:
+        query = _parse(body["query"])
+        limit, matches = _scan(partition, query, given, resume)
+        fields = query.fields
     size = int(request.headers.get("x-ms-max-item-count", DEFAULT_PAGE))
     size = min(limit if size < 0 else size, limit if page_cap is None else page_cap)
 
     rows, loaded, sent, headers = [], 0, 0, {}
-    for term, item in partition.scan(query.path, start, stop, limit):
-        row = _select(query.fields, item)
+    for term, item in matches:
+        row = _select(fields, item)
         sent += len(row)
         if len(rows) == size or sent > PAGE_BYTES:
             headers["x-ms-continuation"] = json.dumps([limit - len(rows), term])
@@ -56,6 +64,27 @@ def run_query(
     headers["x-ms-item-count"] = str(len(rows))
     page = f'{{"Documents":[{",".join(rows)}],"_count":{len(rows)}}}'
     return Reply(200, page, charges.query(len(rows), loaded, consistency), headers)
+
+
+def _scan(
+    partition: LogicalPartition, query: Query, given: dict[str, Any], resume: list[Any] | None
+) -> Matches:
+    if not indexing.is_indexed(partition.container.indexing_policy, query.path):
+        raise Refusal(400, "The index path corresponding to the order-by item is excluded.")
+    limit, start, stop = _arguments(query, given)
+    limit, start = resume or (limit, start)
+    return limit, partition.scan(query.path, start, stop, limit)
+
+
+def _look_up(
+    partition: LogicalPartition, names: list[str], given: dict[str, Any], resume: list[Any] | None
+) -> Matches:
+    if not all(isinstance(given.get(name), str) for name in names):
+        raise unknown("ids that are not strings")
+    # Azure promises no order here, so this is not the one that a caller would count on.
+    ids = sorted({given[name] for name in names}, reverse=True)
+    ids = ids[ids.index(resume[1]) :] if resume else ids
+    return len(ids), [(id, body) for id in ids if (body := partition.read(id))]
 
 
 @cache
@@ -80,8 +109,7 @@ def _segments(path: str) -> list[str]:
     return [plain or quoted for plain, quoted in re.findall(r"\.(\w+)|\['([^']+)'\]", path)]
 
 
-def _arguments(query: Query, body: dict[str, Any]) -> tuple[int, str, str]:
-    given = {parameter["name"]: parameter["value"] for parameter in body.get("parameters", [])}
+def _arguments(query: Query, given: dict[str, Any]) -> tuple[int, str, str]:
     limit, start, stop = map(given.get, query.parameters)
     if not (isinstance(limit, int) and 0 <= limit < 2**31):
         raise Refusal(400, "TOP takes a whole number that fits 32 bits.")
