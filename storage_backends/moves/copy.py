@@ -44,7 +44,7 @@ def _copy_page(transfer: Transfer, stretch: Stretch) -> _Copied:
     transfer.copy_files(records)
     batches = transfer.batches([Write(None, record) for record in records])
     inserts = [partial(_insert, transfer, batch) for batch in batches]
-    in_parallel(inserts, when=target.placement.remote and transfer.fills_side_by_side)
+    in_parallel(inserts, when=target.placement.remote and transfer.side_by_side(Stage.COPY))
 
     rows = sum(len(record.indexes) for record in records) if target.partition.has_index_rows else 0
     if len(records) < size:

@@ -78,7 +78,7 @@ def step(routes: Routes, term: int, seconds: float) -> Progress:
     transfers = [Transfer(route, number) for number in SLOTS]
     reads = [partial(patiently, transfer.target.state) for transfer in transfers]
     slots = list(zip(transfers, in_parallel(reads, when=route.target.remote), strict=True))
-    shift = Shift(seconds, _backlog_allowed(route), _width(slots))
+    shift = Shift(seconds, _backlog_allowed(route))
     if route.handing_over:
         # Writers wait for this part, so it never rests and does not run at background priority.
         progress = _hand_over(routes, route, shift, slots)
@@ -91,10 +91,14 @@ def step(routes: Routes, term: int, seconds: float) -> Progress:
 
 
 def _prepare(routes: Routes, route: Route, shift: Shift, slots: Slots) -> Progress:
-    states, stage = [state for _, state in slots], _stage(slots)
+    states = [state for _, state in slots]
+    # No slot begins a stage until all have ended the one before.
+    stage = min((state.stage for state in states), key=list(Stage).index)
     if stage is not Stage.READY:
-        work = [partial(shift.work_through, stage, *slot) for slot in slots]
-        states = in_parallel(work, when=_side_by_side(slots))
+        side_by_side = slots[0][0].side_by_side(stage)
+        width = _width(states) if side_by_side else 1
+        work = [partial(shift.work_through, stage, width, *slot) for slot in slots]
+        states = in_parallel(work, when=side_by_side)
         copying = any(state.stage in (Stage.COUNT, Stage.COPY) for state in states)
         return _progress(Phase.COPYING if copying else Phase.VERIFYING, states)
     decided = routes.swap(route, replace(route, handing_over=True))
@@ -146,21 +150,9 @@ def _slow_writers(routes: Routes, route: Route) -> None:
     routes.swap(route, slowed)
 
 
-def _width(slots: Slots) -> int:
-    filled = sum(1 for _, state in slots if state.counted and state.left)
-    return max(1, PAGES_AT_ONCE // max(filled, 1)) if _side_by_side(slots) else 1
-
-
-def _side_by_side(slots: Slots) -> bool:
-    first, _ = slots[0]
-    if _stage(slots) is Stage.COPY:
-        return first.remote and first.fills_side_by_side
-    return first.remote and not first.target.placement.paced
-
-
-def _stage(slots: Slots) -> Stage:
-    """No slot begins a stage until all have ended the one before."""
-    return min((state.stage for _, state in slots), key=list(Stage).index)
+def _width(states: Sequence[State]) -> int:
+    filled = sum(1 for state in states if state.counted and state.left)
+    return max(1, PAGES_AT_ONCE // max(filled, 1))
 
 
 def _progress(

@@ -16,12 +16,8 @@ from storage_backends.slots import UNSETTLED, Mode, State
 
 
 class Shift:
-    def __init__(self, seconds: float, backlog: int, width: int = 1) -> None:
-        """A slot has caught up when its journal names at most `backlog` keys.
-
-        `width` is how many of a slot's stretches go side by side.
-        """
-        self._width = width
+    def __init__(self, seconds: float, backlog: int) -> None:
+        """A slot has caught up when its journal names at most `backlog` keys."""
         self._backlog = backlog
         self._deadline = time.monotonic() + seconds
         self._has_worked = False
@@ -32,8 +28,8 @@ class Shift:
     def over(self) -> bool:
         return self._has_worked and (self.outrun or time.monotonic() > self._deadline)
 
-    def work_through(self, stage: Stage, transfer: Transfer, state: State) -> State:
-        """Take a slot on through one stage, and return its checkpoint as stored."""
+    def work_through(self, stage: Stage, width: int, transfer: Transfer, state: State) -> State:
+        """Take a slot on through one stage, `width` stretches at a time. Returns its checkpoint."""
         if state.stage is not stage or self.over:
             return state
         # Nothing is read from the source until each of its writers journals.
@@ -43,7 +39,7 @@ class Shift:
         def turn(state: State) -> tuple[State, bool]:
             if state.stage is not stage:
                 return state, True
-            new = self._next_page(transfer, state)
+            new = self._next_page(transfer, state, width)
             time.sleep(transfer.rest_owed())
             self._has_worked = True
             # Checkpoints are stored only here, so a crash costs at most one shift's work.
@@ -69,18 +65,18 @@ class Shift:
         _repeat(transfer, state, turn)
         return caught_up
 
-    def _next_page(self, transfer: Transfer, state: State) -> State:
+    def _next_page(self, transfer: Transfer, state: State, width: int) -> State:
         if state.stage is Stage.COUNT:
             return count_page(transfer, state)
         if state.stage is Stage.COPY:
-            state = copy_pages(transfer, state, self._width)
+            state = copy_pages(transfer, state, width)
             # Writers that add keys just ahead of the cursor could keep the copy from ever ending.
             self.outrun |= state.stage is Stage.COPY and state.copied > state.counted
             return state
         entries = transfer.journal.page()
         # A difference is checked against the whole journal, so that is kept under a page.
         if state.stage is Stage.VERIFY and len(entries) < journal.PAGE:
-            return verify_pages(transfer, state, self._width)
+            return verify_pages(transfer, state, width)
         if self._is_short(entries):
             return state.but(stage=Stage.READY)
         return self._drain(transfer, state, entries)

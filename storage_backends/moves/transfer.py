@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from storage_backends import journal, limits
 from storage_backends.backoff import patiently
+from storage_backends.checkpoints import Stage
 from storage_backends.contract import Partition, Record, Write
 from storage_backends.errors import ConditionFailed, Unavailable
 from storage_backends.files.names import copy_file
@@ -35,7 +36,11 @@ class Transfer:
         self.target = Slot(route.target, number)
         self.journal = journal.Journal(self.source.partition, route.term)
         self.remote = route.source.remote or route.target.remote
-        self.fills_side_by_side = not (route.target.paced or route.target.narrow)
+
+    def side_by_side(self, stage: Stage) -> bool:
+        """Say whether a stage's calls gain by overlapping, and the target has room for that."""
+        target = self.target.placement
+        return self.remote and not (target.paced or (target.narrow and stage is Stage.COPY))
 
     def read_both(self, read: Callable[[Partition], T]) -> tuple[T, T]:
         """Return what the source holds and what the target does."""
