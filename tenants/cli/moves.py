@@ -12,7 +12,6 @@ from tenants.moves import actions, wording
 from tenants.moves.estimates import estimate_move, in_words
 
 POLL = 0.05
-NO_WORKER = "No worker has taken this move up. Start one: the move then goes on by itself."
 
 
 def add_actions(parsers: Any) -> None:
@@ -59,7 +58,7 @@ def history(out: OutputWrapper, options: Options) -> None:
             f"{move.copied:,}",
             wording.length(move),
             f"{move.longest_pause_ms:,.1f} ms" if move.pauses else "none",
-            NO_WORKER if move.stalled else move.problem,
+            wording.obstacle(move),
         )
         out.write(row(*cells).rstrip())
 
@@ -67,8 +66,8 @@ def history(out: OutputWrapper, options: Options) -> None:
 def _follow(out: OutputWrapper, move: Move) -> None:
     shown = ""
     while move.ended is None:
-        line = f"{move.get_phase_display()}. {move.problem or wording.status(move) + '.'}"
-        if (line := NO_WORKER if move.stalled else line) != shown:
+        line = f"{move.get_phase_display()}. {wording.obstacle(move) or wording.status(move) + '.'}"
+        if line != shown:
             out.write(shown := line)
             out.flush()
         time.sleep(POLL)

@@ -3,6 +3,8 @@
 from tenants.models import Move
 from tenants.moves.estimates import in_words
 
+NO_WORKER = "No worker has taken this move up. Start one: the move then goes on by itself."
+
 
 def journey(move: Move) -> str:
     """Return, say, "Free to Gold", or for a move within a tier whatever else it changes."""
@@ -25,6 +27,11 @@ def status(move: Move) -> str:
         case Move.Phase.HANDING_OVER:
             return "Each write may wait for a moment"
     return "This takes seconds, or some minutes for a new account"
+
+
+def obstacle(move: Move) -> str:
+    """Tell an operator what holds a move up, if anything does."""
+    return NO_WORKER if move.stalled else move.problem
 
 
 def length(move: Move) -> str:

@@ -5,4 +5,5 @@ from tenants.moves import wording
 register = template.Library()
 register.filter(wording.journey)
 register.filter(wording.status)
+register.filter(wording.obstacle)
 register.filter(wording.length)

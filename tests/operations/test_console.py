@@ -84,7 +84,7 @@ def test_every_page_works_and_none_opens_a_workspace(acme, neighbour, operator, 
     assert {url for url, page in pages.items() if page.status_code != 200} == set()
     assert not any(SECRET in page.text or " style=" in page.text for page in pages.values())
     assert "ValueError<br>test_console.py" in pages["/console/tenants/queuedtask/"].text
-    assert "No worker has taken it up" in pages[overviews[0]].text
+    assert "No worker has taken this move up" in pages[overviews[0]].text
     assert operator.get(acme.url()).status_code == 404
     assert operator.get("/console/accounts/user/").status_code == 404
 

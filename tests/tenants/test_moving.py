@@ -75,7 +75,7 @@ def test_the_terminal_shows_an_estimate_a_missing_worker_and_the_pause(acme, wor
     waits = iter([stall, lambda: None, worker.run])
     monkeypatch.setattr(cli, "time", SimpleNamespace(sleep=lambda _: next(waits)()))
     shown = tenant_command("move", "acme", "--tier", "gold", "--wait")
-    for line in ("Free to Gold", "take a few seconds", cli.NO_WORKER, "longest write pause was"):
+    for line in ("Free to Gold", "take a few seconds", "No worker", "longest write pause was"):
         assert shown.count(line) == 1
 
     tenant_command("move", "acme", "--tier", "free")
