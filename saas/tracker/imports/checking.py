@@ -4,7 +4,6 @@ The result is kept as numbered parts, so that each later step opens only the row
 """
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
@@ -14,11 +13,11 @@ from django.core.files.base import ContentFile, File
 from saas.tracker.imports.csv_text import BOM, csv_line
 from saas.tracker.imports.documents import Import, ImportSource, State
 from saas.tracker.imports.people import People
-from saas.tracker.imports.planned import PlannedIssue, plan_issues
+from saas.tracker.imports.planned import PlannedIssue, earlier_proofs, plan_issues
 from saas.tracker.imports.reading import Problem, Row, Sheet, read_rows, survey
 from saas.tracker.imports.reading.problems import quoted
 from saas.tracker.projects import ISSUES
-from storage_backends import atomic, gather, open_file, save_file
+from storage_backends import atomic, open_file, save_file
 from tenants import QuotaExceeded
 
 PART_BYTES = 4 * 2**20
@@ -94,6 +93,6 @@ def _check_room(run: Import, source: ImportSource) -> None:
         new = 0
         for planned in map(read_part, source.parts):
             while some := list(islice(planned, 100)):
-                new += gather(*(partial(each.earlier, run.project) for each in some)).count(None)
+                new += earlier_proofs(run.project, some).count(None)
         if new:
             ISSUES.check(new, used=used)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
@@ -25,16 +25,6 @@ class PlannedIssue(BaseModel):
     issue: dict[str, Any]
     comments: list[dict[str, Any]]
 
-    def earlier(self, project: str) -> ImportedRow | None:
-        """Return the proof that the project already has this issue, if it has."""
-        proof = ImportedRow.objects.find(project=project, fingerprint=self.fingerprint)
-        if proof is None and self.origin:
-            number, created = self.origin
-            issue = Issue.objects.find(project=project, number=number)
-            if issue and issue.created == created:
-                return self.proof(issue, len(self.comments))
-        return proof
-
     def proof(self, issue: Issue, comments: int) -> ImportedRow:
         return ImportedRow(
             project=issue.project,
@@ -42,6 +32,22 @@ class PlannedIssue(BaseModel):
             number=issue.number,
             comments=comments,
         )
+
+
+def earlier_proofs(project: str, rows: Sequence[PlannedIssue]) -> list[ImportedRow | None]:
+    """Return, for each row, the proof that the project already has its issue, if it has."""
+    stored = ImportedRow.objects.filter(
+        project=project, fingerprint__in=[row.fingerprint for row in rows]
+    )
+    proofs = {proof.fingerprint: proof for proof in stored.with_details()}
+    unproved = [row for row in rows if row.origin and row.fingerprint not in proofs]
+    if numbers := [row.origin[0] for row in unproved if row.origin]:
+        issues = Issue.objects.filter(project=project, number__in=numbers)
+        origins = {(issue.number, issue.created): issue for issue in issues}
+        for row in unproved:
+            if row.origin in origins:
+                proofs[row.fingerprint] = row.proof(origins[row.origin], len(row.comments))
+    return [proofs.get(row.fingerprint) for row in rows]
 
 
 def plan_issues(project: str, rows: Iterable[Row], people: People) -> Iterator[PlannedIssue]:

@@ -12,7 +12,7 @@ from saas.tracker.batch import Batch
 from saas.tracker.documents import Comment, Issue
 from saas.tracker.imports.checking import read_part
 from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, State
-from saas.tracker.imports.planned import PlannedIssue
+from saas.tracker.imports.planned import PlannedIssue, earlier_proofs
 from saas.tracker.projects import ISSUES, all_projects
 from storage_backends import TooLarge, commit_share
 from tenants import STEP, Refused
@@ -53,9 +53,9 @@ class _Step:
         """Put the next rows in this commit, and return whether the step has more to do."""
         offset = self.position - self.first
         ahead = self.planned[offset : offset + ROWS_AHEAD]
-        run, *proofs = batch.load(
+        run, proofs = batch.load(
             partial(Import.objects.get, project=self.project, id=self.id),
-            *(partial(each.earlier, self.project) for each in ahead),
+            partial(earlier_proofs, self.project, ahead),
         )
         if run.state != State.IMPORTING or not 0 <= run.position - self.first < len(self.planned):
             return False
