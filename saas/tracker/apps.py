@@ -8,5 +8,5 @@ class TrackerConfig(AppConfig):
 
     def ready(self) -> None:
         # Every process needs all the documents, the quota and the tasks, pages or no pages.
-        import_module("saas.tracker.tasks")
-        import_module("saas.tracker.imports.tasks")
+        for module in ("tasks", "imports.tasks", "upkeep"):
+            import_module(f"{self.name}.{module}")

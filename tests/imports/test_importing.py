@@ -7,8 +7,8 @@ import pytest
 
 from saas.tracker.imports import checking
 from saas.tracker.imports.documents import Import
-from saas.tracker.imports.tasks import resume_imports
 from saas.tracker.projects import ISSUES, get_project
+from saas.tracker.upkeep import tidy
 from saas.tracker.values import Person
 from tenants import Role
 from tenants.models.background import QueuedTask
@@ -162,6 +162,6 @@ def test_an_import_that_has_lost_its_task_is_taken_up_again(web):
     web.worker.run()
     assert web.state(id)["state"] == "checking"
     with web.workspace.enter():
-        resume_imports()
+        tidy()
     web.worker.run()
     assert (web.state(id)["state"], len(web.issues())) == ("done", 3)

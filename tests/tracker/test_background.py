@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from saas.tracker.documents import Attachment, Comment, Notice, Repeat, TextEdit
 from saas.tracker.samples import add_samples
-from saas.tracker.tasks import tidy
+from saas.tracker.upkeep import tidy
 from tenants import members
 from tests.tracker.clients import ISSUES, PNG
 

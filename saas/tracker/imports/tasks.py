@@ -7,7 +7,7 @@ from saas.tracker.imports.documents import Import, ImportSource, State
 from saas.tracker.imports.writing import write_some
 from saas.tracker.tasks import index_project
 from storage_backends import Conflict, DoesNotExist, transact
-from tenants import Again, Refused, for_each_tenant, tenant_task
+from tenants import Again, Refused, tenant_task
 
 
 @tenant_task
@@ -38,12 +38,11 @@ def give_up(project: str, id: str) -> None:
         end_import(project, id, "A fault on the server stopped this import.")
 
 
-@for_each_tenant(24 * 3600)
-def resume_imports() -> None:
+def resume_imports(project: str) -> None:
     """Take up those that have no task: their request died, or their workspace was restored."""
-    for run in Import.objects.scan():
+    for run in Import.objects.filter(project=project):
         if run.running:
-            run_import.delay(run.project, run.id)
+            run_import.delay(project, run.id)
 
 
 def end_import(project: str, id: str, error: str = "") -> None:

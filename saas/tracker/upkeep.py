@@ -1,0 +1,22 @@
+"""The tracker's daily round of each workspace."""
+
+from saas.tracker import cleanup
+from saas.tracker.documents import Notice, Project
+from saas.tracker.imports.tasks import resume_imports
+from saas.tracker.search.indexing import update_index
+from saas.tracker.tasks import purge_project, send_notices
+from tenants import for_each_tenant
+
+
+@for_each_tenant(24 * 3600)
+def tidy() -> None:
+    """Expire what is old, and take up any work whose request died between commit and task."""
+    for project in Project.objects.scan():
+        if project.deleted:
+            purge_project.delay(project.key)
+        else:
+            resume_imports(project.key)
+            cleanup.expire(project.key)
+            update_index(project.key)
+            if Notice.objects.filter(project=project.key):
+                send_notices.delay(project.key)
