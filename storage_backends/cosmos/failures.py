@@ -17,8 +17,8 @@ from storage_backends.errors import (
 
 # Substatus codes.
 WRITE_REGION_MOVED = 3
-ACCOUNT_MISSING = 1008
-BEING_CREATED = 1013
+OWNER_MISSING = 1003
+NOT_IN_REGION = 1008
 PARTITION_FULL = 1014
 CONTAINER_REPLACED = 1024
 KEY_VAULT_DOWN = {4001, 4004, 4008}
@@ -73,14 +73,16 @@ def _from_status(
         return ReplyLost(f"{answer} to a commit.") if writing else Throttled(f"{answer}.")
     if (
         status in (410, 429, 449)
-        or (status, substatus) in ((403, WRITE_REGION_MOVED), (404, BEING_CREATED))
+        or (status == 403 and substatus in (WRITE_REGION_MOVED, NOT_IN_REGION))
+        # Such as a container still being made, or a replica that lags. Neither means it is gone.
+        or (status == 404 and substatus not in (None, 0, OWNER_MISSING))
         or substatus in KEY_VAULT_DOWN
     ):
         return Throttled(f"{answer}.", float(error.headers.get("x-ms-retry-after-ms", 0)) / 1000)
     if substatus in KEY_VAULT:
         return KeyRevoked()
-    if status == 404 or (status, substatus) == (403, ACCOUNT_MISSING):
-        return PlacementGone("The Cosmos DB container, or its database or account, is not there.")
+    if status == 404:
+        return PlacementGone("The Cosmos DB container, or its database, is not there.")
     if (status, substatus) == (403, PARTITION_FULL):
         return Unavailable("This part of the workspace has reached 20 GB. Delete some of it.")
     if status in (401, 403):

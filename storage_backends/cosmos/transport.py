@@ -106,7 +106,7 @@ def _stop_unless_reroutable(current: _Operation, name: str, error: AzureError) -
     """Raise, unless nothing was applied and the SDK may know a better address to try."""
     failure = failures.translate(error, writing=name == "commit")
     status = getattr(error, "status_code", None)
-    reroutable = (isinstance(failure, Throttled) and status not in (410, 429, 449)) or (
+    reroutable = (isinstance(failure, Throttled) and status not in (404, 410, 429, 449)) or (
         getattr(error, "sub_status", None) == failures.CONTAINER_REPLACED
     )
     current.failed_attempts += 1

@@ -82,10 +82,27 @@ def test_a_moving_write_region_is_not_waited_for_long(site, partition):
     assert len(site.served("batch")) == 3
 
 
+def test_a_region_that_has_left_the_account_is_routed_around(site, partition):
+    record = insert(partition, "a")
+    before = len(site.served("metadata"))
+    site.standin.faults.inject(Fault(403, substatus=1008))
+    assert partition.get("a") == record
+    assert len(site.served("metadata")) > before
+
+
+@every_call
+@pytest.mark.parametrize("substatus", [1002, 1013])
+def test_a_container_that_is_not_served_yet_is_not_gone(site, partition, call, substatus):
+    """A purge takes a container that has gone to be empty."""
+    site.standin.faults.inject(Fault(404, substatus=substatus, times=9))
+    with pytest.raises(Throttled):
+        call(partition)
+
+
 @every_call
 @pytest.mark.parametrize("warm", [True, False])
 @pytest.mark.parametrize(
-    ("delete", "names"), [("container", ["db", "shared"]), ("database", ["db"]), ("account", [])]
+    ("delete", "names"), [("container", ["db", "shared"]), ("database", ["db"])]
 )
 def test_a_missing_container_is_not_a_missing_record(site, call, warm, delete, names):
     partition = site.partition()
@@ -94,6 +111,12 @@ def test_a_missing_container_is_not_a_missing_record(site, call, warm, delete, n
     getattr(site.standin.resources, f"delete_{delete}")(site.name, *names)
     with pytest.raises(PlacementGone):
         call(partition)
+
+
+def test_a_missing_account_is_not_a_missing_record(site, partition):
+    site.standin.resources.delete_account(site.name)
+    with pytest.raises(Unavailable):
+        partition.get("a")
 
 
 @every_call
