@@ -17,12 +17,12 @@ from storage_backends.errors import (
     OutcomeUnknown,
     PlacementGone,
     ReplyLost,
+    StorageError,
     Throttled,
-    Unavailable,
 )
-from storage_backends.files.access import bring_files
+from storage_backends.files.access import bring_file, take_upload
 from storage_backends.slots import present_pass
-from storage_backends.store import Destination, Store
+from storage_backends.store import Destination, Store, Uploads
 
 
 class Change(ABC):
@@ -67,7 +67,8 @@ class Commit:
         # Set once an attempt got no verdict, and so may have been applied or may yet be.
         self.in_doubt = False
         self.versions_are_old = False
-        self.new_files: set[str] = set()
+        # The uploads that it names. They are taken from the store, which would discard them.
+        self.uploads: Uploads = {}
 
     def run(self) -> None:
         """Raises Conflict, TooLarge or Unavailable, having written nothing, or OutcomeUnknown."""
@@ -76,12 +77,11 @@ class Commit:
             time.sleep(self.store.route.write_delay)
         try:
             self._persist()
-        except Unavailable as error:
-            if not self.in_doubt:
-                raise
-            self._use_up_uploads()
-            raise OutcomeUnknown(_UNKNOWN) from error
-        self._use_up_uploads()
+        except StorageError as error:
+            if self.in_doubt and not isinstance(error, Conflict):
+                raise OutcomeUnknown(_UNKNOWN) from error
+            self.store.uploads |= self.uploads
+            raise
 
     def _persist(self) -> None:
         backoff = Backoff()
@@ -120,8 +120,11 @@ class Commit:
             for change, old in zip(self.changes, olds, strict=True)
         ]
         limits.check_commit(writes)
-        self.new_files, trash = _file_changes(writes)
-        bring_files(self.store, sorted(self.new_files), to.placement)
+        new_files, trash = _file_changes(writes)
+        for name in sorted(new_files):
+            if name not in self.uploads:
+                self.uploads[name] = take_upload(self.store, name)
+            bring_file(name, self.uploads[name], to.placement)
         if trash or not any(change.updates for change in self.changes):
             self.has_receipt = True
             writes.append(receipts.receipt(self.receipt_key, trash))
@@ -133,10 +136,6 @@ class Commit:
             if new:
                 new.version = version
             change.committed(self.id, new, to.placement.id)
-
-    def _use_up_uploads(self) -> None:
-        for name in self.new_files:
-            self.store.uploads.pop(name, None)
 
     def _stored(self, to: Destination) -> list[Record | None]:
         """Return each change's record in this placement, reading only those not known."""

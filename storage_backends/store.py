@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, overload
 
@@ -25,6 +25,9 @@ T = TypeVar("T")
 U = TypeVar("U")
 V = TypeVar("V")
 
+# New files by name, each with the placements known to hold it.
+Uploads = dict[str, list[Placement]]
+
 # A long task looks at its route again after this many seconds. Old placements are kept far longer.
 ROUTE_TRUSTED_FOR = 2.0
 
@@ -45,8 +48,8 @@ class Store:
     def __init__(self, tenant: str, routes: Routes, route: Route) -> None:
         self.tenant = tenant
         self.route = route
-        # Each upload that no record names yet, and the placements known to hold it.
-        self.uploads: dict[str, list[Placement]] = {}
+        # Those that no record names, and that no commit still in doubt could come to name.
+        self.uploads: Uploads = {}
         self._routes = routes
         self._route_read_at = time.monotonic()
         self._handed_over: set[tuple[int, int]] = set()
@@ -101,6 +104,14 @@ class Store:
     def refresh_if_old(self) -> bool:
         return time.monotonic() - self._route_read_at > ROUTE_TRUSTED_FOR and self.refresh()
 
+    def discard_uploads(self) -> None:
+        # What cannot be deleted now goes with its placement, and is no reason to fail a request.
+        with suppress(Unavailable, OSError):
+            while self.uploads:
+                name, holders = self.uploads.popitem()
+                for placement in holders:
+                    placement.files.delete(name)
+
     def _on_target(self, route: Route, target: Placement, slot: int) -> bool:
         # Before the decision to hand over, the source held everything when this route was read.
         if not route.handing_over:
@@ -117,11 +128,14 @@ class Store:
 
 @contextmanager
 def activate(store: Store | None) -> Iterator[None]:
+    """Make a store the active one. Files that the block saves and leaves unnamed go with it."""
     token = _current.set(store)
     try:
         yield
     finally:
         _current.reset(token)
+        if store:
+            store.discard_uploads()
 
 
 def current_store(owner: str | None = None) -> Store:

@@ -70,8 +70,8 @@ def _switch_to(scope: Scope | None) -> Iterator[None]:
     token = _current.set(scope)
     try:
         with (
-            activate(scope.store if scope else None),
             scope.meter.running() if scope else calls.charge_to(None),
+            activate(scope.store if scope else None),
         ):
             yield
     finally:

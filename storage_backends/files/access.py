@@ -1,6 +1,5 @@
 """Save and open the active tenant's files."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +14,7 @@ from storage_backends.store import Store, current_store
 def save_file(content: "File[Any]") -> str:
     """Store seekable binary content, and return the name to put in a document's FileName field.
 
-    Save that document in the same request or task: a move takes only the files that are named.
+    Save that document in the same request or task, at the end of which an unnamed file is deleted.
     """
     store = current_store()
     store.refresh_if_old()
@@ -45,19 +44,22 @@ def open_file(name: str) -> "File[bytes]":
     return store.read(find)
 
 
-def bring_files(store: Store, names: Iterable[str], placement: Placement) -> None:
-    """Put these files in a placement, before a record that names them is committed there."""
-    for name in names:
-        # Dropping a file from its record deletes it, so no second record may ever name it.
-        if name not in store.uploads:
-            raise InvalidCommit(
-                f"The file {name} is not this document's. Call save_file() in the request or task "
-                "that saves the document, once for each document."
-            )
-        holders = store.uploads[name]
-        if all(holder.id != placement.id for holder in holders):
-            copy_file(name, holders[0].files, placement.files)
-            holders.append(placement)
+def take_upload(store: Store, name: str) -> list[Placement]:
+    """Claim a file for the one record that will name it, and return where it is."""
+    # Dropping a file from its record deletes it, so no second record may ever name it.
+    if holders := store.uploads.pop(name, None):
+        return holders
+    raise InvalidCommit(
+        f"The file {name} is not this document's. Call save_file() in the request or task "
+        "that saves the document, once for each document."
+    )
+
+
+def bring_file(name: str, holders: list[Placement], placement: Placement) -> None:
+    """Put a file in a placement, before a record that names it is committed there."""
+    if all(holder.id != placement.id for holder in holders):
+        copy_file(name, holders[0].files, placement.files)
+        holders.append(placement)
 
 
 def _holders(store: Store, name: str) -> list[Placement]:

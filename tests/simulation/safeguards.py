@@ -79,6 +79,6 @@ SAFEGUARDS = {
     state_read_before_the_source: ("A write would be lost", 18),
     journal_named_by_term: ("A write would be lost", 39),
     readers_check_the_target: ("A read gave", 0),
-    writers_finish_a_handover: ("A request failed with the stores up", 53),
-    copy_pass: ("A write would be lost", 63),
+    writers_finish_a_handover: ("A request failed with the stores up", 18),
+    copy_pass: ("A write would be lost", 124),
 }

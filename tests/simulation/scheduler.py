@@ -40,7 +40,9 @@ class Scheduler:
                     task.switch()
         finally:
             for task in self._tasks:
-                task.throw()
+                # Again if it makes a call on its way out.
+                while not task.dead:
+                    task.throw()
 
     def wake(self, task, after=0.0):
         """Set a task's alarm, in place of any that it had."""
