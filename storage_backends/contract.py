@@ -87,7 +87,8 @@ class Partition(ABC):
     gets_in_bulk: ClassVar[bool] = False
 
     @abstractmethod
-    def get(self, key: str) -> Record | None: ...
+    def get(self, key: str) -> Record | None:
+        """Read a record in the cheapest way. A miss may take a second call to confirm."""
 
     @abstractmethod
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
@@ -106,6 +107,7 @@ class Partition(ABC):
         """
 
     def get_many(self, keys: Sequence[str]) -> list[Record | None]:
+        """Read records side by side, in one round trip whether or not they are there."""
         # Each is repeated alone: under throttling, hundreds would never all succeed together.
         reads = [partial(patiently, partial(self.get, key)) for key in keys]
         return in_parallel(reads, when=self.remote)

@@ -77,29 +77,13 @@ class Query(Generic[D]):
 
     def get(self, **identity: Any) -> D:
         """Return the whole document with this group and key. Raises DoesNotExist."""
-        if (document := self.find(**identity)) is None:
+        if (document := self._one(identity, expected=True)) is None:
             raise DoesNotExist(f"{self.document.__schema__.label(identity)} does not exist.")
         return document
 
     def find(self, **identity: Any) -> D | None:
         """As get(), but None if there is no such document."""
-        store, schema = current_store(self.tenant), self.document.__schema__
-        if self.conditions or identity.keys() != set(schema.identity):
-            raise InvalidQuery(
-                f"get() takes exactly the group and key of {self.document.__name__}: "
-                f"{', '.join(schema.identity)}. For anything else use filter(...).first()."
-            )
-        slot, key = schema.locate({name: schema.coerce(name, v) for name, v in identity.items()})
-        if len(key) > limits.KEY_LENGTH:
-            return None
-
-        def read() -> D | None:
-            placement, partition, *_ = store.locate(slot)
-            if (record := partition.get(key)) is None:
-                return None
-            return load(self.document, record.value, Origin(self.tenant, key, record, placement.id))
-
-        return store.read(read)
+        return self._one(identity, expected=False)
 
     def page(self, size: int, *, after: str | None = None) -> Page[D]:
         """Return up to `size` documents past a cursor. Raises InvalidCursor."""
@@ -133,6 +117,26 @@ class Query(Generic[D]):
 
     def __bool__(self) -> bool:
         return self.exists()
+
+    def _one(self, identity: dict[str, Any], *, expected: bool) -> D | None:
+        store, schema = current_store(self.tenant), self.document.__schema__
+        if self.conditions or identity.keys() != set(schema.identity):
+            raise InvalidQuery(
+                f"get() takes exactly the group and key of {self.document.__name__}: "
+                f"{', '.join(schema.identity)}. For anything else use filter(...).first()."
+            )
+        slot, key = schema.locate({name: schema.coerce(name, v) for name, v in identity.items()})
+        if len(key) > limits.KEY_LENGTH:
+            return None
+
+        def read() -> D | None:
+            placement, partition, *_ = store.locate(slot)
+            record = partition.get(key) if expected else partition.get_many([key])[0]
+            if record is None:
+                return None
+            return load(self.document, record.value, Origin(self.tenant, key, record, placement.id))
+
+        return store.read(read)
 
     def _plan(self) -> Plan:
         return plan(self.document.__schema__, self.conditions, self.ordering, self.scanning)

@@ -223,3 +223,11 @@ def test_a_shortlist_is_not_asked_for_while_matches_are_common(on_sqlite):
     bulk_save(Card(deck="A", number=n, tags=["x"] * (n % 8 == 0)) for n in range(400))
     query = Card.objects.filter(deck="A", tags__contains="x").order_by("-seen")
     assert len(query.with_shortlist(pytest.fail).page(40).items) == 40
+
+
+def test_find_takes_one_call_whether_or_not_the_document_is_there(on_each_engine):
+    Card(deck="A", number=1, text="whole").save()
+    with calls.listen((made := []).append):
+        assert Card.objects.find(deck="A", number=1).text == "whole"
+        assert Card.objects.find(deck="A", number=2) is None
+    assert len(made) == 2

@@ -11,7 +11,7 @@ from tests.support.stores import MemoryRoutes
 
 
 @pytest.fixture
-def routes(place):
+def local(place):
     return MemoryRoutes(place("sqlite"))
 
 
@@ -25,8 +25,7 @@ def add_card(number=1):
     return card
 
 
-def test_only_the_files_that_were_committed_outlast_a_request(place, engine):
-    routes = MemoryRoutes(place(engine))
+def test_only_the_files_that_were_committed_outlast_a_request(routes):
     with routes.request():
         save_file(ContentFile(b"never named"))
         kept = add_card().picture
@@ -35,28 +34,28 @@ def test_only_the_files_that_were_committed_outlast_a_request(place, engine):
     assert files_in(routes.route.source) == [kept]
 
 
-def test_a_file_whose_commit_was_refused_can_be_saved_with_another(routes):
-    with routes.request():
+def test_a_file_whose_commit_was_refused_can_be_saved_with_another(local):
+    with local.request():
         Card(deck="A", number=1).save()
         name = save_file(ContentFile(b"picture"))
         with pytest.raises(AlreadyExists):
             Card(deck="A", number=1, picture=name).save()
         Card(deck="A", number=2, picture=name).save()
-    assert files_in(routes.route.source) == [name]
+    assert files_in(local.route.source) == [name]
 
 
-def test_during_a_move_an_unnamed_file_goes_from_both_sides(routes, place):
-    routes.begin_move(place("sqlite"))
-    with routes.request():
+def test_during_a_move_an_unnamed_file_goes_from_both_sides(local, place):
+    local.begin_move(place("sqlite"))
+    with local.request():
         name = save_file(ContentFile(b"never named"))
-        assert files_in(routes.route.target) == [name]
-    assert files_in(routes.route.source) == files_in(routes.route.target) == []
+        assert files_in(local.route.target) == [name]
+    assert files_in(local.route.source) == files_in(local.route.target) == []
 
 
 @pytest.mark.parametrize(
     ("failure", "raised"), [(ReplyLost, OutcomeUnknown), (TimeoutError, TimeoutError)]
 )
-def test_a_file_stays_when_its_commit_is_cut_short(routes, monkeypatch, failure, raised):
+def test_a_file_stays_when_its_commit_is_cut_short(local, monkeypatch, failure, raised):
     commit = SQLitePartition.commit
 
     def apply_and_fail(partition, writes):
@@ -65,17 +64,17 @@ def test_a_file_stays_when_its_commit_is_cut_short(routes, monkeypatch, failure,
 
     monkeypatch.setattr(backoff, "PATIENCE", 0)
     monkeypatch.setattr(SQLitePartition, "commit", apply_and_fail)
-    with pytest.raises(raised), routes.request():
+    with pytest.raises(raised), local.request():
         add_card()
-    with routes.request(), open_file(Card.objects.get(deck="A", number=1).picture) as file:
+    with local.request(), open_file(Card.objects.get(deck="A", number=1).picture) as file:
         assert file.read() == b"picture"
 
 
-def test_a_file_that_cannot_be_deleted_fails_no_request(routes, monkeypatch):
+def test_a_file_that_cannot_be_deleted_fails_no_request(local, monkeypatch):
     def refuse(name):
         raise Unavailable("The store is down.")
 
-    monkeypatch.setattr(routes.route.source.files, "delete", refuse)
-    with routes.request():
+    monkeypatch.setattr(local.route.source.files, "delete", refuse)
+    with local.request():
         name = save_file(ContentFile(b"never named"))
-    assert files_in(routes.route.source) == [name]
+    assert files_in(local.route.source) == [name]
