@@ -25,3 +25,5 @@ if CELERY_BROKER_URL == "filesystem://localhost":
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(DATA / "broker")}
     # With any limit, Celery's loop for this transport idles for two seconds on reaching it.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    # That loop's timer looks for new countdowns only this often. The default is a second.
+    CELERY_WORKER_TIMER_PRECISION = 0.05
