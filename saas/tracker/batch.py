@@ -10,6 +10,7 @@ from saas.tracker import tasks
 from saas.tracker.documents import Comment, Entry, Issue, LabelLink, Notice, Project, TextEdit
 from saas.tracker.projects import get_project
 from saas.tracker.search.indexing import UNINDEXED_EDITS, UNINDEXED_ISSUES
+from saas.tracker.values import Status
 from storage_backends import commit_share, gather, transact
 
 T = TypeVar("T")
@@ -74,10 +75,12 @@ class Batch:
         self._count(old, -1)
         self._count(new, +1)
         before, after = _links(old), _links(new)
-        if gone := before.keys() - after:
+        if old and (gone := [label for label, _ in before.keys() - after]):
+            links = LabelLink.objects.filter(
+                project=self.key, label__in=gone, status=old.status, place=-old.number
+            )
             # A link that is missing means that the issue has changed, and the commit will fail.
-            reads = (partial(LabelLink.objects.find, **dict(name)) for name in gone)
-            for link in filter(None, gather(*reads)):
+            for link in links.with_details():
                 link.delete()
         for name in after.keys() - before:
             after[name].save()
@@ -128,10 +131,13 @@ class Batch:
                 labels[label] = count
 
 
-def _links(issue: Issue | None) -> dict[tuple[tuple[str, Any], ...], LabelLink]:
-    """Return an issue's label links, each under the pairs that identify it."""
+def _links(issue: Issue | None) -> dict[tuple[str, Status], LabelLink]:
+    """Return an issue's label links, each under the two parts of its key that can change."""
     if issue is None:
         return {}
-    shared = {"project": issue.project, "status": issue.status, "place": -issue.number}
-    identities: list[dict[str, Any]] = [{**shared, "label": label} for label in issue.labels]
-    return {tuple(identity.items()): LabelLink(**identity) for identity in identities}
+    return {
+        (label, issue.status): LabelLink(
+            project=issue.project, label=label, status=issue.status, place=-issue.number
+        )
+        for label in issue.labels
+    }
