@@ -82,12 +82,11 @@ def test_a_moving_write_region_is_not_waited_for_long(site, partition):
     assert len(site.served("batch")) == 3
 
 
-def test_a_region_that_has_left_the_account_is_routed_around(site, partition):
+def test_a_region_that_has_left_the_account_is_routed_around(site, partition, heard):
     record = insert(partition, "a")
-    before = len(site.served("metadata"))
     site.standin.faults.inject(Fault(403, substatus=1008))
     assert partition.get("a") == record
-    assert len(site.served("metadata")) > before
+    assert [each.status for each in heard if each.operation == "get"] == [403, 200]
 
 
 @every_call
