@@ -1,7 +1,6 @@
 """A project of the manual's reader, in which `saas` cannot be imported."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -9,21 +8,9 @@ from pathlib import Path
 
 from saas.local import CHECKOUT
 from tests.support.demo import clean_environment
+from tests.support.manual import TUTORIAL_FILES, append, blocks
 
 PASSWORD = "secret"
-
-
-def page_text(name):
-    return (CHECKOUT / "docs" / name).read_text()
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page_text(page), re.DOTALL)
-
-
-TUTORIAL_FILES = re.findall(
-    r"(?:Append to|Create) `(.+)`:\n\n```\w+\n((?s:.*?))```", page_text("tutorial.md")
-)
 START, SET_UP, SERVE, MOVE = (block.splitlines() for block in blocks("tutorial.md", "sh"))
 
 
@@ -45,9 +32,7 @@ class Project:
             self.append(name, code)
 
     def append(self, name, code):
-        Path(name).parent.mkdir(exist_ok=True)
-        with Path(name).open("a") as file:
-            file.write(code)
+        append(Path(name), code)
 
     def run(self, *commands):
         """Return what the last of these commands prints. None may fail or complain."""

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from tests.end_to_end.reader import blocks
+from tests.support.manual import blocks
 
 MODELS, LINK, DOCUMENTS, LOAD = blocks("existing-app.md", "python")
 

@@ -1,7 +1,7 @@
 """Follow docs/testing.md as written, on this suite's Azurite and Cosmos DB stand-in."""
 
-from tests.end_to_end.reader import blocks
 from tests.standins.cosmos import LOCAL_ACCOUNT
+from tests.support.manual import blocks
 
 TURN_ON, TEST, EMULATORS = blocks("testing.md", "python")
 *_, COMMAND = blocks("testing.md", "sh")

@@ -8,7 +8,8 @@ from pathlib import Path
 import requests
 
 from saas.local.processes import free_ports, listening, running
-from tests.end_to_end.reader import MOVE, PASSWORD, SERVE, SET_UP, TUTORIAL_FILES
+from tests.end_to_end.reader import MOVE, PASSWORD, SERVE, SET_UP
+from tests.support.manual import TUTORIAL_FILES
 
 
 def test_the_readers_own_code_is_under_sixty_lines():
