@@ -5,6 +5,7 @@ An application needs only the names here. docs/repositories.md is the reference.
 
 from storage_backends.documents.document import Document
 from storage_backends.documents.query import Page, Query
+from storage_backends.documents.renaming import StoredAs
 from storage_backends.documents.schema import Detail, FileName, Index
 from storage_backends.documents.transactions import (
     atomic,
@@ -51,6 +52,7 @@ __all__ = [
     "Page",
     "Query",
     "StorageError",
+    "StoredAs",
     "TooLarge",
     "Unavailable",
     "WrongTenant",
