@@ -5,8 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
+from django.db import DEFAULT_DB_ALIAS, connections
+
 from storage_backends import NoTenant, Unavailable, calls
 from storage_backends.store import Store, activate
+from tenants.catalog import async_safe, entered_on
 from tenants.models import Membership, Route, Tenant
 from tenants.operations.metering import Meter
 from tenants.routes import CatalogRoutes, route_from
@@ -24,6 +27,7 @@ class Scope:
     def __init__(self, tenant: Tenant, membership: Membership | None = None) -> None:
         self.tenant = tenant
         self.membership = membership
+        self.connection = connections[DEFAULT_DB_ALIAS]
         try:
             route = route_from(tenant.route)
         except Route.DoesNotExist:
@@ -37,6 +41,7 @@ class Scope:
             yield self.tenant
 
 
+@async_safe
 def enter(tenant: Tenant | UUID | str) -> AbstractContextManager[Tenant]:
     """Make a tenant, given as itself or by id, the active one for a `with` block."""
     pk = tenant.pk if isinstance(tenant, Tenant) else tenant
@@ -68,6 +73,7 @@ def current_tier() -> Tier:
 @contextmanager
 def _switch_to(scope: Scope | None) -> Iterator[None]:
     token = _current.set(scope)
+    connection_token = entered_on.set(scope.connection if scope else entered_on.get())
     try:
         with (
             scope.meter.running() if scope else calls.charge_to(None),
@@ -75,4 +81,5 @@ def _switch_to(scope: Scope | None) -> Iterator[None]:
         ):
             yield
     finally:
+        entered_on.reset(connection_token)
         _current.reset(token)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.core.exceptions import PermissionDenied
 
+from tenants.catalog import async_safe
 from tenants.context import current_scope, current_tenant
 from tenants.models import Membership, Role
 
@@ -40,6 +41,7 @@ def current_membership() -> Membership:
     return membership
 
 
+@async_safe
 def members() -> list[Member]:
     """Return everyone in the active tenant, by name. This is one catalog statement."""
     rows = Membership.objects.filter(tenant=current_tenant()).select_related("user")

@@ -7,6 +7,7 @@ from django.db import OperationalError
 from storage_backends import Unavailable
 from storage_backends.routes import Route
 from tenants import models
+from tenants.catalog import async_safe
 from tenants.lifecycle.indexes import CatalogIndexes
 from tenants.provisioning import connect
 
@@ -17,6 +18,7 @@ class CatalogRoutes:
     def __init__(self, tenant_id: UUID) -> None:
         self._tenant_id = tenant_id
 
+    @async_safe
     def read(self) -> Route:
         rows = models.Route.objects.select_related("source", "target")
         try:
@@ -26,6 +28,7 @@ class CatalogRoutes:
         except OperationalError as error:
             raise Unavailable("The catalog is out of reach.") from error
 
+    @async_safe
     def swap(self, old: Route, new: Route) -> bool:
         unchanged = models.Route.objects.filter(
             pk=self._tenant_id, term=old.term, handing_over=old.handing_over

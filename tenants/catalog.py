@@ -1,0 +1,56 @@
+"""Catalog statements for code that an async view may call, where Django's ORM refuses to run."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import partial, wraps
+from typing import ParamSpec, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# The connection on which the active tenant was read.
+entered_on: ContextVar[BaseDatabaseWrapper | None] = ContextVar("entered_on", default=None)
+
+
+def async_safe(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a function that uses the ORM callable from a coroutine. It blocks, as store calls do."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        bound = partial(function, *args, **kwargs)
+        if not _in_event_loop():
+            return bound()
+        # Not the request's thread, which may itself be waiting for this loop.
+        with ThreadPoolExecutor(1, "catalog") as thread:
+            return thread.submit(copy_context().run, _with_connection, bound).result()
+
+    return call
+
+
+def _in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _with_connection(call: Callable[[], T]) -> T:
+    shared = entered_on.get()
+    if not (shared and shared.in_atomic_block):
+        try:
+            return call()
+        finally:
+            connections.close_all()
+    # Inside a transaction, such as a TestCase's, no other connection would see the tenant.
+    connections[DEFAULT_DB_ALIAS] = shared
+    shared.inc_thread_sharing()
+    try:
+        return call()
+    finally:
+        shared.dec_thread_sharing()
