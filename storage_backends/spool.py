@@ -16,6 +16,9 @@ class Spool:
         """Add rows of a key and a text, bytes or None. A later row replaces an earlier one."""
         self._database.executemany("REPLACE INTO rows VALUES (?, ?)", rows)
 
+    def __contains__(self, key: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM rows WHERE key = ?", [key]).fetchone())
+
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         yield from self._database.execute("SELECT key, value FROM rows ORDER BY key")
 

@@ -30,7 +30,7 @@ class Filter(NamedTuple):
         if self.lookup == "in":
             return value in self.values
         if self.lookup == "contains":
-            return value is not None and self.values[0] in value
+            return value is not None and any(part in value for part in self.values)
         # Comparing encoded values gives the same answer as an index does. As in SQL, None is
         # neither more nor less than anything.
         compare = COMPARISONS[self.lookup]
@@ -41,18 +41,18 @@ def parse(schema: Schema, spelling: str, value: Any) -> Filter:
     field, _, lookup = spelling.partition("__")
     if field in schema.detail_fields:
         raise InvalidQuery(f"{field!r} is a Detail field, which queries do not read.")
+    operand = schema.operand(field)
     if lookup == "contains":
-        schema.check_field(field)
-        return Filter(field, lookup, (value,))
+        return Filter(field, lookup, operand.parts(value))
     if lookup == "in":
         if isinstance(value, str):
             raise InvalidQuery(f"{spelling} takes a list of values, not one string.")
-        return Filter(field, "in", tuple(schema.coerce(field, each) for each in value))
+        return Filter(field, "in", tuple(map(operand.exact, value)))
     if lookup in ("", "exact"):
-        return Filter(field, "in", (schema.coerce(field, value),))
+        return Filter(field, "in", (operand.exact(value),))
     if lookup not in COMPARISONS:
         known = ", ".join(["exact", "in", "contains", *COMPARISONS])
         raise InvalidQuery(f"{spelling} is not a lookup. Use one of: {known}.")
     if value is None:
         raise InvalidQuery(f"{spelling} cannot compare with None.")
-    return Filter(field, lookup, (schema.coerce(field, value),))
+    return Filter(field, lookup, (operand.bound(value),))

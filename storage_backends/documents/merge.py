@@ -34,9 +34,9 @@ def rows(
             for b in plan.branches
             if start_of(b, after) == b.start
         )
-        return _fetch(store, iter(places), size, details)
+        return fetch(store, iter(places), size, details)
     if plan.order.name and not store.route.indexes.is_complete(plan.order.mark):
-        return _fetch(store, sort_by_hand(store, plan, after), size, details)
+        return fetch(store, sort_by_hand(store, plan, after), size, details)
     return _merge(store, plan, after, expected, details)
 
 
@@ -90,7 +90,7 @@ def _read(
     return found, keys.just_after(entries[-1].position) if len(entries) == size else None
 
 
-def _fetch(
+def fetch(
     store: Store, places: Iterator[tuple[str, str, str]], size: int, details: bool
 ) -> Iterator[Row]:
     """Yield the rows at these positions and keys, as far as their records exist."""

@@ -85,7 +85,7 @@ def plan(schema: Schema, filters: Sequence[Filter], ordering: Sequence[Column], 
 def _covers(schema: Schema, index: Order, filters: Sequence[Filter]) -> bool:
     """Say whether an index holds every document that these filters can match."""
     return all(
-        not schema.may_be_none(name)
+        not schema.operand(name).may_be_none
         or any(each.field == name and None not in each.values for each in filters)
         for name in index.sparse
     )

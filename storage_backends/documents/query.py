@@ -12,6 +12,7 @@ from django.core.signing import BadSignature, Signer
 from storage_backends import limits
 from storage_backends.documents import filters, merge
 from storage_backends.documents.loading import Origin, load
+from storage_backends.documents.loops import Loop
 from storage_backends.documents.planner import Plan, plan
 from storage_backends.documents.rows import Position, Row, placing
 from storage_backends.documents.schema import Column, column
@@ -108,11 +109,12 @@ class Query(Generic[D]):
         return sum(1 for _ in self)
 
     def __iter__(self) -> Iterator[D]:
-        """Stream every match, holding a bounded number in memory."""
+        """Stream every match once, holding a bounded number in memory."""
         chosen = self._plan()
-        for _, document in self._rows(chosen, None, 250):
+        loop = Loop(current_store(self.tenant), chosen, self.details)
+        for _, document in self._loaded(loop):
             current_store(self.tenant)
-            if chosen.admits(document):
+            if chosen.admits(document) and loop.still_holds(document):
                 yield document
 
     def __bool__(self) -> bool:
@@ -125,7 +127,8 @@ class Query(Generic[D]):
                 f"get() takes exactly the group and key of {self.document.__name__}: "
                 f"{', '.join(schema.identity)}. For anything else use filter(...).first()."
             )
-        slot, key = schema.locate({name: schema.coerce(name, v) for name, v in identity.items()})
+        schema.use(self.document)
+        slot, key = schema.locate({n: schema.operand(n).exact(v) for n, v in identity.items()})
         if len(key) > limits.KEY_LENGTH:
             return None
 
@@ -139,11 +142,13 @@ class Query(Generic[D]):
         return store.read(read)
 
     def _plan(self) -> Plan:
+        self.document.__schema__.use(self.document)
         return plan(self.document.__schema__, self.conditions, self.ordering, self.scanning)
 
     def _leading(self, chosen: Plan, after: Position | None, size: int) -> list[tuple[Row, D]]:
         """Return the first matches, from the shortlist if they prove rare and there is one."""
-        rows = self._rows(chosen, after, size)
+        store = current_store(self.tenant)
+        rows = self._loaded(merge.rows(store, chosen, after, size, self.details))
         if not chosen.narrowing:
             return list(islice(rows, size))
         found: list[tuple[Row, D]] = []
@@ -159,9 +164,9 @@ class Query(Generic[D]):
                 find = None
         return found
 
-    def _rows(self, chosen: Plan, after: Position | None, expected: int) -> Iterator[tuple[Row, D]]:
+    def _loaded(self, rows: Iterable[Row]) -> Iterator[tuple[Row, D]]:
         cls, tenant = self.document, self.tenant
-        for row in merge.rows(current_store(tenant), chosen, after, expected, self.details):
+        for row in rows:
             _, _, key, value, record, placement = row
             yield row, load(cls, value, Origin(tenant, key, record, placement))
 

@@ -1,15 +1,19 @@
 """What a document class declares: its group, key, indexes, and detail and file fields."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_type_hints
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
+from django.dispatch import Signal
 from django.utils.text import camel_case_to_spaces
-from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import AfterValidator, StringConstraints, ValidationInfo
 
 from storage_backends import keys, limits
-from storage_backends.documents import envelope
+from storage_backends.documents import envelope, hints
+from storage_backends.documents.operands import Operand
+from storage_backends.documents.renaming import stored_name
 from storage_backends.errors import InvalidQuery
 from storage_backends.files.names import PATTERN
 from storage_backends.slots import slot_of
@@ -20,6 +24,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _DETAIL = object()
+
+# Sent by a document class before this process first reads or writes it. A receiver may refuse.
+first_use = Signal()
 
 
 def _note_file(name: str, info: ValidationInfo) -> str:
@@ -36,6 +43,10 @@ FileName = Annotated[str, StringConstraints(pattern=PATTERN), AfterValidator(_no
 
 # A field's name, and whether it sorts descending.
 Column = tuple[str, bool]
+
+
+def is_detail(hint: Any) -> bool:
+    return any(item is _DETAIL for _, metadata in hints.alternatives(hint) for item in metadata)
 
 
 def column(spelling: str) -> Column:
@@ -70,9 +81,42 @@ class Order:
     mark: str = ""
 
 
+def _is_list_of(kind: type, value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(each, kind) for each in value)
+
+
+# What each option of Meta must be, and the test of that.
+_OPTIONS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "group": ('one field\'s name, such as "project"', lambda v: isinstance(v, str | None)),
+    "key": ('a list of field names, such as ["id"]', lambda v: _is_list_of(str, v)),
+    "indexes": (
+        'a list such as [Index("status", "-added")], with Index from storage_backends',
+        lambda v: _is_list_of(Index, v) and all(i.fields and _is_list_of(str, i.fields) for i in v),
+    ),
+    "name": (
+        "an ASCII identifier",
+        lambda v: isinstance(v, str) and v.isidentifier() and v.isascii(),
+    ),
+    "version": ("a whole number from 1", lambda v: type(v) is int and v >= 1),
+}
+
+
+def _mistaken_options(meta: type) -> Iterator[str]:
+    for option in dir(meta):
+        if option in _OPTIONS:
+            expected, fits = _OPTIONS[option]
+            if not fits(getattr(meta, option)):
+                yield f"Meta.{option} must be {expected}"
+        elif not option.startswith("_"):
+            close = get_close_matches(option, _OPTIONS, 1)
+            advice = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(_OPTIONS)}"
+            yield f"Meta has no option {option!r} ({advice})"
+
+
 class Schema:
     def __init__(self, document: type["Document"], meta: type) -> None:
         self.document = document
+        self._refuse(list(_mistaken_options(meta)))
         default_name = camel_case_to_spaces(document.__name__).replace(" ", "_")
         self.name: str = vars(meta).get("name", default_name)
         self.version: int = getattr(meta, "version", 1)
@@ -84,9 +128,10 @@ class Schema:
         self.indexes = [self._order(index) for index in getattr(meta, "indexes", ())]
         self.marks = frozenset(index.mark for index in self.indexes)
         self._columns = {column for index in self.indexes for column in index.columns}
-        self._adapters: dict[str, TypeAdapter[Any]] = {}
+        self._operands: dict[str, Operand] = {}
+        self._used = False
         fields = document.model_fields
-        self.detail_fields = [name for name in fields if _DETAIL in fields[name].metadata]
+        self.detail_fields = [name for name in fields if is_detail(hints.hint_of(fields[name]))]
         self._check()
 
     @property
@@ -123,32 +168,40 @@ class Schema:
         if not self._has(name):
             raise InvalidQuery(f"{self.document.__name__} has no field or property {name!r}.")
 
-    def coerce(self, name: str, value: Any) -> Any:
-        """Give a filter value the field's type, so that "42" finds 42."""
-        try:
-            return self._adapter(name).validator.validate_python(value)
-        except ValidationError as error:
-            problem = error.errors()[0]["msg"]
-            raise InvalidQuery(f"{self.document.__name__}.{name}: {problem}.") from error
-
-    def may_be_none(self, name: str) -> bool:
-        return self._adapter(name).validator.isinstance_python(None)
-
-    def _adapter(self, name: str) -> TypeAdapter[Any]:
-        if name not in self._adapters:
+    def operand(self, name: str) -> Operand:
+        if name not in self._operands:
             self.check_field(name)
-            if field := self.document.model_fields.get(name):
-                annotation = field.annotation
-            else:
-                annotation = get_type_hints(getattr(self.document, name).fget).get("return")
-            self._adapters[name] = TypeAdapter(annotation or Any)
-        return self._adapters[name]
+            self.document.model_rebuild()
+            self._operands[name] = Operand.of(self.document, name)
+        return self._operands[name]
+
+    def stored_name(self, name: str) -> str:
+        """Return the name that a field is stored under. A property goes by its own."""
+        field = self.document.model_fields.get(name)
+        return stored_name(name, field) if field else name
+
+    def use(self, cls: type) -> None:
+        """Raise ImproperlyConfigured unless this class may read and write these records."""
+        self.check_class(cls)
+        if not self._used:
+            first_use.send(cls)
+            self._used = True
+
+    def check_class(self, cls: type) -> None:
+        if cls is not self.document:
+            parent = self.document.__name__
+            raise ImproperlyConfigured(
+                f"{cls.__name__} has no Meta, so it would be stored as {parent}. Move what it adds "
+                f"into {parent}, which has any records that it saved, or give it a Meta to make it "
+                "a new, empty type."
+            )
 
     def _order(self, index: Index) -> Order:
         columns = [column(field) for field in index.fields]
         named = tuple(name for name, _ in columns)
         columns += [(name, False) for name in self.key if name not in named]
-        name = ".".join([self.name, *index.fields])
+        stored = [spell(self.stored_name(name), down) for name, down in columns[: len(named)]]
+        name = ".".join([self.name, *stored])
         mark = f"{name}{'?' if index.sparse else ''}@{self.version}"
         return Order(name, tuple(columns), named if index.sparse else (), mark)
 
@@ -186,6 +239,9 @@ class Schema:
             problems.append("two indexes have the same fields")
         if not (self.name.isidentifier() and self.name.isascii()):
             problems.append("Meta.name must be an ASCII identifier")
+        self._refuse(problems)
+
+    def _refuse(self, problems: list[str]) -> None:
         if problems:
             raise ImproperlyConfigured(f"{self.document.__name__}: {'; '.join(problems)}.")
 

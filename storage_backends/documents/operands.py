@@ -1,0 +1,132 @@
+"""Turn a lookup's value into what a field would have stored for it."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, get_origin, get_type_hints
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    EmailStr,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WrapValidator,
+    create_model,
+)
+
+from storage_backends.documents import hints
+from storage_backends.errors import InvalidQuery
+
+_VALIDATORS: dict[str, Any] = {
+    "before": BeforeValidator,
+    "after": AfterValidator,
+    "plain": PlainValidator,
+    "wrap": WrapValidator,
+}
+_REFUSED = object()
+
+
+class Operand:
+    """The values that one field or property is compared with. Ill-typed ones raise InvalidQuery."""
+
+    def __init__(self, model: type[BaseModel], name: str, hint: Any) -> None:
+        self._model, self._name, self.hint = model, name, hint
+
+    @classmethod
+    def of(cls, model: type[BaseModel], name: str) -> "Operand":
+        if name not in model.model_fields:
+            returned = get_type_hints(getattr(model, name).fget).get("return", Any)
+            return cls(model, name, returned)
+        hint = hints.hint_of(model.model_fields[name])
+        for each in model.__pydantic_decorators__.field_validators.values():
+            if {name, "*"} & set(each.info.fields):
+                hint = Annotated[hint, _VALIDATORS[each.info.mode](each.func)]
+        return cls(model, name, hint)
+
+    @cached_property
+    def may_be_none(self) -> bool:
+        return self._type.validator.isinstance_python(None)
+
+    def exact(self, value: Any) -> Any:
+        """Return the value as stored. One that the field refuses is equal to nothing stored."""
+        stored = self._stored(value)
+        return self._typed(value) if stored is _REFUSED else stored
+
+    def bound(self, value: Any) -> Any:
+        """Return the end of a range. Only its case is normalised: rounding would move it."""
+        try:
+            typed = self._typed(value)
+        except InvalidQuery:
+            return self.exact(value)
+        return self._recased(typed)
+
+    def parts(self, value: Any) -> tuple[Any, ...]:
+        """Return the forms in which a stored text or collection may contain the value."""
+        if self._element is None:
+            if not isinstance(value, str):
+                raise self._invalid("__contains takes text")
+            return value, self._recased(value)
+        element = self._element.exact(value)
+        # A validator of the whole list may normalise its elements too.
+        whole = self._stored([element])
+        alone = isinstance(whole, list | tuple | set | frozenset) and len(whole) == 1
+        return (element, *whole) if alone else (element,)
+
+    @cached_property
+    def _element(self) -> "Operand | None":
+        """The operand for a collection's elements, or None for text."""
+        elements: list[Any] = []
+        text = False
+        for kind, _ in hints.alternatives(self.hint):
+            origin, inner = get_origin(kind) or kind, hints.parameters(kind) or [Any]
+            if kind is Any or not (origin is Literal or isinstance(origin, type)):
+                elements.append(Any)
+            elif origin in (Literal, EmailStr) or issubclass(origin, str):
+                text = True
+            elif issubclass(origin, Collection):
+                elements += inner[:1] if issubclass(origin, Mapping) else inner
+        if elements:
+            return Operand(self._model, self._name, hints.union(elements + [str] * text))
+        if not text:
+            raise self._invalid("__contains needs a list or text")
+        return None
+
+    def _recased(self, value: Any) -> Any:
+        stored = self._stored(value)
+        both_text = isinstance(value, str) and isinstance(stored, str)
+        return stored if both_text and stored.casefold() == value.casefold() else value
+
+    def _typed(self, value: Any) -> Any:
+        try:
+            return self._type.validator.validate_python(value)
+        except ValidationError as error:
+            raise self._invalid(error.errors()[0]["msg"]) from error
+
+    def _stored(self, value: Any) -> Any:
+        if self._field is None:
+            return _REFUSED
+        try:
+            holder = self._field.__pydantic_validator__.validate_python(
+                {self._name: value}, strict=False, by_alias=False, by_name=True
+            )
+        except Exception:
+            # Not only ValidationError: a validator may look for other fields, and none is here.
+            return _REFUSED
+        return vars(holder)[self._name]
+
+    @cached_property
+    def _type(self) -> TypeAdapter[Any]:
+        return TypeAdapter(hints.bare(self.hint))
+
+    @cached_property
+    def _field(self) -> type[BaseModel] | None:
+        """A model of this field alone. Nothing validates what a property returns."""
+        if self._name not in self._model.model_fields:
+            return None
+        fields: dict[str, Any] = {self._name: (self.hint, ...)}
+        return create_model(self._model.__name__, __config__=self._model.model_config, **fields)
+
+    def _invalid(self, problem: str) -> InvalidQuery:
+        return InvalidQuery(f"{self._model.__name__}.{self._name}: {problem}.")
