@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.http import HttpRequest
 
 from storage_backends import NoTenant, Unavailable, calls
 from storage_backends.store import Store, activate
@@ -24,9 +25,15 @@ _current: ContextVar["Scope | None"] = ContextVar("scope", default=None)
 class Scope:
     """One request's or task's hold on a tenant. Build it from a row that was just read."""
 
-    def __init__(self, tenant: Tenant, membership: Membership | None = None) -> None:
+    def __init__(
+        self,
+        tenant: Tenant,
+        membership: Membership | None = None,
+        request: HttpRequest | None = None,
+    ) -> None:
         self.tenant = tenant
         self.membership = membership
+        self.request = request
         self.connection = connections[DEFAULT_DB_ALIAS]
         try:
             route = route_from(tenant.route)

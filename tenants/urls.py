@@ -1,6 +1,6 @@
 """Pages outside any workspace. Include them in ROOT_URLCONF."""
 
-from django.contrib.auth.decorators import login_required
+from django.contrib.auth.decorators import login_not_required, login_required
 from django.urls import path
 from django.views.generic import TemplateView
 
@@ -15,7 +15,7 @@ urlpatterns = [
     path("workspaces/", site.workspaces, name="workspaces"),
     path("workspaces/new/", site.new, name="new"),
     path("workspaces/visit/<slug:kind>/<value>/", visits.vouch, name="visit"),
-    path("invitations/<key>/", site.invitation, name="invitation"),
+    path("invitations/<key>/", login_not_required(site.invitation), name="invitation"),
     path("preferences/", site.preferences, name="preferences"),
     path("sign-out/", sign_out, name="sign_out"),
 ]

@@ -10,10 +10,10 @@ from saas.settings.core import FREEHOLD, INSTALLED_APPS
 _PACKAGE = Path(__file__).parents[1]
 
 ROOT_URLCONF = "saas.urls"
-SESSION_ENGINE = "tenants.web.sessions"
 WSGI_APPLICATION = "saas.wsgi.application"
 
 MIDDLEWARE = [
+    "tenants.web.hsts.HstsMiddleware",
     "saas.health.IdleConnectionMiddleware",
     "saas.health.HealthMiddleware",
     "tenants.web.request_ids.RequestIdMiddleware",

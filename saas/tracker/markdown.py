@@ -9,7 +9,6 @@ from itertools import accumulate
 from typing import Any
 
 import nh3
-from django.urls import get_script_prefix
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -19,6 +18,7 @@ from saas.tracker.documents import Attachment
 from saas.tracker.links import file_path, issue_path
 from saas.tracker.projects import all_projects
 from saas.tracker.values import KEY_PATTERN
+from tenants.web.links import workspace_root
 
 # Texts name a file by id alone, so they stay right in a workspace restored under another address.
 FILE = re.compile(r"attachment:([0-9a-f]{24})")
@@ -35,7 +35,7 @@ def render_all(texts: Iterable[str], project: str) -> list[SafeString]:
     texts = list(texts)
     named = {match["project"] for text in texts for match in re.finditer(_KEY, text)}
     keys = {each.key for each in all_projects()} & named if named - {project} else named
-    where = (project, frozenset(keys), get_script_prefix())
+    where = (project, frozenset(keys), workspace_root())
     rendered = []
     for text, total in zip(texts, accumulate(map(len, texts)), strict=True):
         render = _remembered if len(text) <= LONGEST_REMEMBERED else _render

@@ -10,13 +10,13 @@ from html import escape
 from urllib.parse import quote, urlencode
 from zlib import crc32
 
-from django.urls import get_script_prefix
 from django.utils import timezone
 
 from saas.tracker.documents import Change, Issue
 from saas.tracker.history import mark
 from saas.tracker.links import issue_path
 from saas.tracker.values import OPEN, Person, Priority, Status
+from tenants.web.links import workspace_root
 
 HUES = 8
 NAMES = {choice.value: str(choice.label) for choice in (*Status, *Priority)}
@@ -27,7 +27,7 @@ GLYPHS = {
 
 
 def rows(issues: Iterable[Issue], selectable: bool) -> str:
-    root, today = get_script_prefix(), timezone.localdate()
+    root, today = workspace_root(), timezone.localdate()
     return "".join(
         f'<li class="issue-row">{_tick(issue) if selectable else ""}'
         f'{GLYPHS[issue.priority]}<span class="issue-key">{issue.key}</span>{GLYPHS[issue.status]}'
@@ -38,7 +38,7 @@ def rows(issues: Iterable[Issue], selectable: bool) -> str:
 
 
 def cards(issues: Iterable[Issue], movable: bool) -> str:
-    root, today = get_script_prefix(), timezone.localdate()
+    root, today = workspace_root(), timezone.localdate()
     return "".join(
         f'<li class="issue-card" draggable="{str(movable).lower()}" '
         f'data-seen="{mark(issue.status)}"><span class="issue-key">{issue.key}</span>'

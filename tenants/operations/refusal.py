@@ -22,8 +22,6 @@ def too_many_requests(request: HttpRequest, tier: Tier, wait: int) -> HttpRespon
         response = HttpResponse(_page(request, detail), status=429)
     response["Retry-After"] = str(wait)
     response["Cache-Control"] = "no-store"
-    # Django would log a warning for each, which in a flood would be the costliest part.
-    vars(response)["_has_been_logged"] = True
     return response
 
 

@@ -8,7 +8,6 @@ from django import template
 from django.contrib.staticfiles import finders
 from django.http import HttpRequest
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
-from django.urls import get_script_prefix
 from django.utils.safestring import SafeString, mark_safe
 
 from tenants.context import active_scope
@@ -50,15 +49,18 @@ def account_menu(request: HttpRequest) -> dict[str, str] | None:
     """Worked out here because every page has it, and lookups in a template are slow."""
     if not (request and request.user.is_authenticated):
         return None
+    scope = active_scope()
+    # The membership's user came with its profile.
+    user = scope.membership.user if scope and scope.membership else request.user
     menu = {
         "name": str(request.user),
-        "time_zone": profile_of(request.user).time_zone,
+        "time_zone": profile_of(user).time_zone,
         "workspaces": links.site_url("tenants:workspaces"),
         "account": links.site_url(accounts().account_url),
         "sign_out": links.site_url("tenants:sign_out"),
     }
-    if active_scope():
-        menu["settings"] = get_script_prefix() + links.path_in_workspace("workspace:general")
+    if scope:
+        menu["settings"] = links.workspace_root() + links.path_in_workspace("workspace:general")
     return menu
 
 

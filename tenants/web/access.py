@@ -1,12 +1,11 @@
-"""Who is calling, in one catalog statement that also brings the tenant and its route."""
+"""Who is calling, as the project's auth backends see it, and their membership."""
 
 import re
 from typing import Any
 
-from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.backends import BaseBackend
 from django.core.exceptions import PermissionDenied
-from django.db import connection
 from django.http import Http404, HttpRequest
 from django.utils.crypto import constant_time_compare
 
@@ -14,7 +13,6 @@ from tenants.context import WITH_ROUTE
 from tenants.errors import Refused
 from tenants.models import ApiToken, Membership
 from tenants.web.addresses import Address
-from tenants.web.prepared import PreparedLookup
 from tenants.web.visits import stamp_of, visit_of
 from tenants.workspaces.tokens import digest_of
 
@@ -22,14 +20,8 @@ from tenants.workspaces.tokens import digest_of
 API_PREFIX = "/api/"
 READING = ("GET", "HEAD", "OPTIONS")
 
+# One statement brings the membership, the profile, the tenant and its route.
 _JOINED = ("user__tenant_profile", *(f"tenant__{path}" for path in WITH_ROUTE))
-_TOKENS = PreparedLookup(
-    ApiToken, related=[f"membership__{path}" for path in _JOINED], by=["digest"]
-)
-_MEMBERSHIPS = {
-    field: PreparedLookup(Membership, related=_JOINED, by=["user", f"tenant__{field}"])
-    for field in ("slug", "domain")
-}
 _PLAUSIBLE = re.compile(r"[a-z0-9.-]{1,253}")
 
 
@@ -38,7 +30,7 @@ class NotAuthenticated(Refused):
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path_info.startswith(API_PREFIX)
+    return getattr(request, "workspace_path", request.path_info).startswith(API_PREFIX)
 
 
 def find_membership(request: HttpRequest, address: Address) -> Membership:
@@ -46,19 +38,15 @@ def find_membership(request: HttpRequest, address: Address) -> Membership:
     if not _PLAUSIBLE.fullmatch(address.value):
         raise Http404
     find = _by_token if is_api(request) else _by_session if address.prefix else _by_visit
-    membership = find(request, address)
-
-    async def auser() -> Any:
-        return membership.user
-
-    request.user, request.auser = membership.user, auser
-    return membership
+    return find(request, address)
 
 
 def _by_token(request: HttpRequest, address: Address) -> Membership:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-    token = _TOKENS.first(digest_of(secret.strip())) if scheme.lower() == "bearer" else None
-    if token is None or not token.membership.user.is_active:
+    tokens = ApiToken.objects.select_related(*(f"membership__{path}" for path in _JOINED))
+    found = tokens.filter(digest=digest_of(secret.strip())) if scheme.lower() == "bearer" else []
+    token = next(iter(found), None)
+    if token is None or not _authenticate(request, token.membership):
         raise NotAuthenticated("Send a valid API token as `Authorization: Bearer TOKEN`.")
     if token.expired:
         raise NotAuthenticated("This API token has expired. Create another in the settings.")
@@ -70,15 +58,6 @@ def _by_token(request: HttpRequest, address: Address) -> Membership:
 
 
 def _by_session(request: HttpRequest, address: Address) -> Membership:
-    session = request.session
-    if session.get(auth.BACKEND_SESSION_KEY) in settings.AUTHENTICATION_BACKENDS:
-        # Django's own checks of a session, made on the user that the join brought.
-        membership = _lookup(session[auth.SESSION_KEY], address)
-        if membership and constant_time_compare(
-            session.get(auth.HASH_SESSION_KEY, ""), membership.user.get_session_auth_hash()
-        ):
-            return membership
-    # Whatever is unusual, such as a rotated secret key, is left to Django.
     if not request.user.is_authenticated:
         raise NotAuthenticated
     if membership := _lookup(request.user.pk, address):
@@ -87,15 +66,40 @@ def _by_session(request: HttpRequest, address: Address) -> Membership:
 
 
 def _by_visit(request: HttpRequest, address: Address) -> Membership:
-    if visit := visit_of(request):
-        membership = _lookup(visit.user_id, address)
-        if membership and constant_time_compare(visit.stamp, stamp_of(membership)):
-            return membership
+    if (
+        (visit := visit_of(request))
+        and (membership := _lookup(visit.user_id, address))
+        and constant_time_compare(visit.stamp, stamp_of(membership))
+        and _authenticate(request, membership, visit.backend)
+    ):
+        return membership
     raise NotAuthenticated
 
 
 def _lookup(user_id: Any, address: Address) -> Membership | None:
-    key = auth.get_user_model()._meta.pk
-    prepared_id = key.get_db_prep_value(key.to_python(user_id), connection)
-    membership = _MEMBERSHIPS[address.resolver.field].first(prepared_id, address.value)
-    return membership if membership and membership.user.is_active else None
+    where = {"user": user_id, f"tenant__{address.resolver.field}": address.value}
+    found = Membership.objects.select_related(*_JOINED).filter(**where)
+    return next((each for each in found if each.user.is_active), None)
+
+
+def _authenticate(request: HttpRequest, membership: Membership, backend: str = "") -> bool:
+    """Set `request.user` for a caller with no session, unless a backend has locked them out.
+
+    Where no backend signed them in, as with a token, every backend that loads users must agree.
+    """
+    backends = [auth.load_backend(backend)] if backend else filter(_loads, auth.get_backends())
+    users = [each.get_user(membership.user_id) for each in backends]
+    if None in users or not membership.user.is_active:
+        return False
+    user: Any = users[0] if users else membership.user
+
+    async def auser() -> Any:
+        return user
+
+    request.user, request.auser = user, auser
+    return True
+
+
+def _loads(backend: object) -> bool:
+    """Tell a backend that loads users from one that only grants permissions."""
+    return getattr(type(backend), "get_user", BaseBackend.get_user) is not BaseBackend.get_user

@@ -53,7 +53,7 @@ class PathPrefix(Resolver):
         return None
 
     def root(self, tenant: Tenant) -> str:
-        return f"{Core.get().site_url}/w/{tenant.slug}/"
+        return f"{site_root()}w/{tenant.slug}/"
 
 
 class Subdomain(Resolver):
@@ -107,6 +107,13 @@ def has_one_host() -> bool:
     return AddressSettings.get().resolvers == ["path"]
 
 
+def site_root() -> str:
+    """Return the site's absolute URL, with its script name and a final slash."""
+    url = Core.get().site_url.rstrip("/")
+    script_name = "" if urlsplit(url).path else settings.FORCE_SCRIPT_NAME or ""
+    return f"{url}{script_name.rstrip('/')}/"
+
+
 def site_host() -> str:
     return urlsplit(Core.get().site_url).hostname or ""
 
@@ -121,5 +128,5 @@ def _is_site(host: str) -> bool:
 
 
 def _root_on(host: str) -> str:
-    site = urlsplit(Core.get().site_url)
-    return f"{site.scheme}://{host}{f':{site.port}' if site.port else ''}{site.path}/"
+    site = urlsplit(site_root())
+    return f"{site.scheme}://{host}{f':{site.port}' if site.port else ''}{site.path}"

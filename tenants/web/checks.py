@@ -1,19 +1,23 @@
 """Explain a mistaken installation of `tenants`, before its first request does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from inspect import getattr_static
+from itertools import takewhile
 from typing import Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
-from django.urls import NoReverseMatch, get_resolver, reverse
+from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
+from django.views import View
 
 from tenants import cache  # noqa: F401 (declares a Section)
 from tenants.conf import Core, Section
 from tenants.web.addresses import AddressSettings, site_host
+from tenants.web.permissions import class_of, declared_on
 
 MIDDLEWARE = "tenants.web.middleware.TenantMiddleware"
 MIDDLEWARE_BEFORE = [
@@ -22,6 +26,14 @@ MIDDLEWARE_BEFORE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
 ]
+HSTS_MIDDLEWARE = "tenants.web.hsts.HstsMiddleware"
+# None of these answers a request by itself in a way that TenantMiddleware cannot see.
+STOCK_MIDDLEWARE = {
+    *MIDDLEWARE_BEFORE,
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+}
 APPS = [
     "django.contrib.auth",
     "django.contrib.humanize",
@@ -42,8 +54,8 @@ def check_installation(**kwargs: Any) -> list[checks.CheckMessage]:
     with suppress(ImproperlyConfigured, ImportError):
         get_resolver(Core.get().workspace_urlconf).url_patterns  # noqa: B018
     problems = [*_middleware(), *_apps(), *_catalog(), *_caches(), *_unknown_keys()]
-    # The last two read the keys.
-    return problems + (list(_invalid_keys()) or [*_urls(), *_hosts()])
+    # The others read the keys.
+    return problems + (list(_invalid_keys()) or [*_urls(), *_hosts(), *_hsts(), *_rules()])
 
 
 @checks.register("tenants", deploy=True)
@@ -139,3 +151,33 @@ def _hosts() -> Problems:
         if resolver in resolvers and not {pattern, "*"} & set(settings.ALLOWED_HOSTS):
             message = f"The {resolver} resolver needs {pattern!r} in ALLOWED_HOSTS."
             yield checks.Error(message, id="tenants.E109")
+
+
+def _hsts() -> Problems:
+    reaches_far = settings.SECURE_HSTS_INCLUDE_SUBDOMAINS or settings.SECURE_HSTS_PRELOAD
+    if not (reaches_far and "domain" in AddressSettings.get().resolvers):
+        return
+    before = list(takewhile(lambda name: name != MIDDLEWARE, settings.MIDDLEWARE))
+    others = set(before) - STOCK_MIDDLEWARE
+    if (others or settings.PREPEND_WWW) and before[:1] != [HSTS_MIDDLEWARE]:
+        hint = "Other middleware could send includeSubDomains or preload to a customer's domain."
+        yield checks.Error(f"Put {HSTS_MIDDLEWARE!r} first in MIDDLEWARE.", hint, id="tenants.E111")
+
+
+def _rules() -> Problems:
+    """The default rule refuses a request before it reaches a method such as form_valid()."""
+    with suppress(ImportError):
+        views = list(_views(get_resolver(Core.get().workspace_urlconf).url_patterns))
+        for cls in {class_of(view) for view in views if not hasattr(view, "actions")} - {None}:
+            for name in set(dir(cls)) - {"dispatch", *View.http_method_names}:
+                if any(rule.loosens() for rule in declared_on([getattr_static(cls, name, None)])):
+                    yield checks.Error(
+                        f"@requires cannot loosen the default rule on {cls.__name__}.{name}.",
+                        "Put it on the class, on dispatch(), or on a handler such as post().",
+                        id="tenants.E112",
+                    )
+
+
+def _views(patterns: Iterable[Any]) -> Iterator[Any]:
+    for each in patterns:
+        yield from _views(each.url_patterns) if isinstance(each, URLResolver) else [each.callback]

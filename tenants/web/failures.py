@@ -9,11 +9,15 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from storage_backends import Conflict, DoesNotExist, InvalidCursor, TooLarge, Unavailable
+from storage_backends.errors import StorageError
 from tenants.errors import Refused
 from tenants.web.access import is_api
 from tenants.web.gates import KeptOut
 
 logger = logging.getLogger(__name__)
+
+# The kinds of error that failure_response() may answer.
+ANSWERED = (Refused, Http404, PermissionDenied, StorageError)
 
 
 def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | None:

@@ -1,21 +1,20 @@
 """Links that cross the edge of a workspace. Within one, Django's own reverse() is right."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from django.conf import settings
 from django.core.signals import setting_changed
 from django.dispatch import receiver
-from django.shortcuts import resolve_url
-from django.urls import get_script_prefix, get_urlconf, reverse, set_script_prefix, set_urlconf
+from django.urls import NoReverseMatch, get_script_prefix, get_urlconf, reverse
+from django.utils.encoding import iri_to_uri
 
 from tenants.conf import Core
 from tenants.context import current_tenant
 from tenants.models import Tenant
-from tenants.web.addresses import has_one_host, root_of
+from tenants.web.addresses import has_one_host, root_of, site_root
+from tenants.web.urlconf import using
 
 
 def workspace_url(name: str | None = None, *args: Any, tenant: Tenant | None = None) -> str:
@@ -24,10 +23,14 @@ def workspace_url(name: str | None = None, *args: Any, tenant: Tenant | None = N
     return root + path_in_workspace(name, *args) if name else root
 
 
+def workspace_root() -> str:
+    """Return the path under which this request's workspace is served, such as "/w/acme/"."""
+    return get_script_prefix() + getattr(get_urlconf(), "prefix", "")
+
+
 @lru_cache(typed=True)
 def path_in_workspace(name: str, *args: Any) -> str:
-    with urls_of(Core.get().workspace_urlconf, "/"):
-        return reverse(name, args=args)[1:]
+    return _relative(name, args, Core.get().workspace_urlconf)
 
 
 @lru_cache(typed=True)
@@ -37,9 +40,15 @@ def site_url(name: str, *args: Any) -> str:
 
 
 def absolute_site_url(name: str, *args: Any) -> str:
-    site = Core.get().site_url
-    with urls_of(settings.ROOT_URLCONF, urlsplit(site).path):
-        return urljoin(site, resolve_url(name, *args))
+    with using(settings.ROOT_URLCONF):
+        # It may come from reverse_lazy().
+        name = str(name)
+    try:
+        return site_root() + _relative(name, args, settings.ROOT_URLCONF)
+    except NoReverseMatch:
+        if "/" not in name:
+            raise
+        return urljoin(site_root(), name)
 
 
 def for_page(url: str) -> str:
@@ -47,16 +56,8 @@ def for_page(url: str) -> str:
     return url.removeprefix(urljoin(Core.get().site_url, "/")[:-1]) if has_one_host() else url
 
 
-@contextmanager
-def urls_of(urlconf: str, prefix: str) -> Iterator[None]:
-    old_urlconf, old_prefix = get_urlconf(), get_script_prefix()
-    set_urlconf(urlconf)
-    set_script_prefix(prefix)
-    try:
-        yield
-    finally:
-        set_urlconf(old_urlconf)
-        set_script_prefix(old_prefix)
+def _relative(name: str, args: tuple[Any, ...], urlconf: str) -> str:
+    return reverse(name, urlconf, args).removeprefix(iri_to_uri(get_script_prefix()))
 
 
 @receiver(setting_changed)

@@ -1,7 +1,7 @@
 """Find a request's workspace, check that the caller belongs to it, and enter it for the request.
 
-Inside a workspace, Django resolves and reverses against FREEHOLD["WORKSPACE_URLCONF"], with the
-workspace's address as the script prefix. So no view or template passes a slug around.
+Inside a workspace, Django resolves and reverses against FREEHOLD["WORKSPACE_URLCONF"], mounted at
+the workspace's address. So no view or template passes a slug around.
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -9,25 +9,29 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.middleware.common import CommonMiddleware
 from django.shortcuts import redirect
 from django.utils import timezone
-from django_htmx.http import HttpResponseClientRefresh
 
-from tenants.conf import Core
 from tenants.context import Scope, active_scope
 from tenants.errors import Refused
 from tenants.models import Membership
 from tenants.operations import budgets
-from tenants.web import visits
+from tenants.web import ninja, visits
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
-from tenants.web.failures import failure_response
+from tenants.web.failures import ANSWERED, failure_response
 from tenants.web.gates import check_entry, check_size
-from tenants.web.links import urls_of
-from tenants.web.permissions import check_permission
+from tenants.web.hsts import HstsMiddleware, is_customers_domain
+from tenants.web.permissions import rule_of
+from tenants.web.urlconf import SITE_PREFIX, WorkspaceURLconf, urlconf_under, using
 from tenants.workspaces.accounts import profile_of
+
+COMMON_MIDDLEWARE = "django.middleware.common.CommonMiddleware"
 
 Enter = Callable[[], AbstractContextManager[None]]
 
@@ -35,18 +39,17 @@ Enter = Callable[[], AbstractContextManager[None]]
 class TenantMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
+        self._on_domain = HstsMiddleware(convert_exception_to_response(self._with_slash))
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        address = resolve(request)
-        try:
-            return self._admit(request, address) if address else self._serve_site(request)
-        except Exception as error:
-            return _answer(request, error)
+        return self._on_domain(request) if is_customers_domain(request) else self._route(request)
 
     def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponseBase | None:
+        if settings.DEBUG:
+            ninja.reraise_under_debug(view, ANSWERED)
         if active_scope():
             try:
-                check_permission(request, view)
+                rule_of(view, str(request.method)).enforce(request.method)
             except Exception as error:
                 return _answer(request, error)
         return None
@@ -56,6 +59,20 @@ class TenantMiddleware:
             return failure_response(request, error)
         return None
 
+    def _with_slash(self, request: HttpRequest) -> Any:
+        """Make the redirect that CommonMiddleware would make too late for its HSTS to be set."""
+        response = self._route(request)
+        if response.status_code == 404 and COMMON_MIDDLEWARE in settings.MIDDLEWARE:
+            return CommonMiddleware(self._route).process_response(request, response)
+        return response
+
+    def _route(self, request: HttpRequest) -> HttpResponseBase:
+        address = resolve(request)
+        try:
+            return self._admit(request, address) if address else self._serve_site(request)
+        except Exception as error:
+            return _answer(request, error)
+
     def _serve_site(self, request: HttpRequest) -> HttpResponseBase:
         check_size(request)
         return self.get_response(request)
@@ -63,12 +80,14 @@ class TenantMiddleware:
     def _admit(self, request: HttpRequest, address: Address) -> HttpResponseBase:
         if request.path_info == address.prefix:
             return redirect(request.get_full_path(force_append_slash=True))
-        request.path_info = request.path_info.removeprefix(address.prefix)
+        vars(request)["workspace_path"] = request.path_info.removeprefix(address.prefix)
         if refusal := budgets.refuse_early(request, address.value):
             return refusal
         check_size(request)
         if not address.prefix and request.path_info == visits.ARRIVAL_PATH:
             return visits.arrive(request)
+        if not address.prefix and request.path_info.startswith(f"/{SITE_PREFIX}"):
+            return visits.to_site(request, address)
         try:
             membership = find_membership(request, address)
         except NotAuthenticated:
@@ -82,10 +101,10 @@ class TenantMiddleware:
     def _serve(
         self, request: HttpRequest, address: Address, caller: Membership
     ) -> HttpResponseBase:
-        scope = Scope(caller.tenant, caller)
+        scope = Scope(caller.tenant, caller, request)
         zone = "" if is_api(request) else profile_of(caller.user).time_zone
-        enter = partial(_inside, scope, request.path.removesuffix(request.path_info), zone)
-        request.urlconf = Core.get().workspace_urlconf
+        urlconf = vars(request)["urlconf"] = urlconf_under(f"{address.prefix}/"[1:])
+        enter = partial(_inside, scope, urlconf, zone)
         with enter():
             respond = partial(self.get_response, request)
             response = budgets.serve(request, address.value, scope, respond)
@@ -107,19 +126,15 @@ def _answer(request: HttpRequest, error: Exception) -> HttpResponseBase:
 def _to_sign_in(request: HttpRequest, address: Address) -> HttpResponseBase:
     if "HX-Request" in request.headers:
         # A redirect would put the login page where a fragment belongs.
-        return HttpResponseClientRefresh()
+        return HttpResponse(headers={"HX-Refresh": "true"})
     if address.prefix:
         return redirect_to_login(request.get_full_path())
     return visits.depart(request, address)
 
 
 @contextmanager
-def _inside(scope: Scope, prefix: str, zone: str) -> Iterator[None]:
-    with (
-        scope.enter(),
-        urls_of(Core.get().workspace_urlconf, prefix),
-        timezone.override(zone) if zone else nullcontext(),
-    ):
+def _inside(scope: Scope, urlconf: WorkspaceURLconf, zone: str) -> Iterator[None]:
+    with scope.enter(), using(urlconf), timezone.override(zone) if zone else nullcontext():
         yield
 
 

@@ -6,22 +6,31 @@ that into a cookie that opens this one workspace.
 """
 
 import secrets
+from base64 import urlsafe_b64encode
+from contextlib import suppress
+from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
+from django.contrib.auth import BACKEND_SESSION_KEY, user_logged_out
 from django.contrib.auth.decorators import login_required
 from django.core import signing
 from django.core.exceptions import PermissionDenied
+from django.dispatch import receiver
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
+from django.urls import get_script_prefix
 from django.utils.crypto import salted_hmac
+from django.utils.encoding import escape_uri_path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
 from tenants.models import Membership, Tenant
-from tenants.web.addresses import RESOLVERS, Address, is_enabled
+from tenants.web.addresses import RESOLVERS, Address, is_enabled, site_root
 from tenants.web.links import absolute_site_url
+from tenants.web.urlconf import SITE_PREFIX
 from tenants.workspaces.accounts import profile_of
 
 ARRIVAL_PATH = "/.arrive"
@@ -32,12 +41,15 @@ CODE_SECONDS = 60
 class Visit(NamedTuple):
     user_id: str
     stamp: str
+    # The auth backend that signed the member in, if the session names one.
+    backend: str = ""
+    # The key of the site's session, encrypted, since the host's owner can read this cookie.
+    session: str = ""
 
 
 def depart(request: HttpRequest, address: Address) -> HttpResponse:
     """On the workspace's host: send a stranger to the site."""
-    if address.resolver.field == "domain":
-        get_object_or_404(Tenant, domain=address.value)
+    _check_proved(address)
     # Ties the code to this browser, so that one from a log or from someone else is useless.
     state = request.COOKIES.get(STATE_COOKIE) or secrets.token_urlsafe(16)
     url = absolute_site_url("tenants:visit", address.resolver.name, address.value)
@@ -45,19 +57,32 @@ def depart(request: HttpRequest, address: Address) -> HttpResponse:
     return _with_cookie(HttpResponseRedirect(f"{url}?{query}"), STATE_COOKIE, state)
 
 
+def to_site(request: HttpRequest, address: Address) -> HttpResponse:
+    """On the workspace's host: follow a link that reverse() made to one of the site's pages."""
+    _check_proved(address)
+    path = escape_uri_path(request.path_info.removeprefix(f"/{SITE_PREFIX}"))
+    query = request.META.get("QUERY_STRING")
+    return HttpResponseRedirect(site_root() + path + (f"?{query}" if query else ""))
+
+
 @never_cache
 @login_required
 def vouch(request: HttpRequest, kind: str, value: str) -> HttpResponse:
     """On the site: send a member back with a code. The catalog says where to, never the query."""
-    if kind == "path" or not is_enabled(kind):
+    if kind == "path" or not is_enabled(kind) or not request.user.is_active:
         raise Http404
     resolver = RESOLVERS[kind]
     membership = get_object_or_404(
         Membership, user=request.user, **{f"tenant__{resolver.field}": value}
     )
-    visit = Visit(str(membership.user_id), stamp_of(membership))
+    visit = Visit(
+        str(membership.user_id),
+        stamp_of(membership),
+        request.session.get(BACKEND_SESSION_KEY, ""),
+        _cipher().encrypt((request.session.session_key or "").encode()).decode(),
+    )
     code = signing.dumps(visit, salt=_code_salt(request.GET.get("state", "")))
-    query = urlencode({"code": code, "next": request.GET.get("next", "/")})
+    query = urlencode({"code": code, "next": request.GET.get("next", "")})
     return HttpResponseRedirect(f"{resolver.root(membership.tenant)}{ARRIVAL_PATH[1:]}?{query}")
 
 
@@ -69,16 +94,27 @@ def arrive(request: HttpRequest) -> HttpResponse:
     except (KeyError, signing.BadSignature):
         raise PermissionDenied("This sign-in link has expired. Open the workspace again.") from None
     path = request.GET.get("next", "")
-    response = HttpResponseRedirect(path if url_has_allowed_host_and_scheme(path, None) else "/")
+    is_local = url_has_allowed_host_and_scheme(path, None)
+    response = HttpResponseRedirect(path if is_local else get_script_prefix())
     return _with_cookie(response, COOKIE, signing.dumps(visit, salt=COOKIE))
 
 
 def visit_of(request: HttpRequest) -> Visit | None:
     cookie = request.COOKIES.get(COOKIE, "")
     try:
-        return Visit(*signing.loads(cookie, salt=COOKIE, max_age=settings.SESSION_COOKIE_AGE))
+        visit = Visit(*signing.loads(cookie, salt=COOKIE, max_age=settings.SESSION_COOKIE_AGE))
     except signing.BadSignature:
         return None
+    return visit if visit.backend in ("", *settings.AUTHENTICATION_BACKENDS) else None
+
+
+@receiver(user_logged_out)
+def end_site_session(request: HttpRequest | None, **kwargs: Any) -> None:
+    """Otherwise the site would vouch again at once for a member who signed out on this host."""
+    if request and (visit := visit_of(request)):
+        with suppress(InvalidToken):
+            key = _cipher().decrypt(visit.session).decode()
+            import_module(settings.SESSION_ENGINE).SessionStore(key).flush()
 
 
 def stamp_of(membership: Membership) -> str:
@@ -86,6 +122,16 @@ def stamp_of(membership: Membership) -> str:
     user: Any = membership.user
     facts = f"{membership.pk}:{profile_of(user).sign_outs}:{user.get_session_auth_hash()}"
     return salted_hmac(COOKIE, facts, algorithm="sha256").hexdigest()
+
+
+def _check_proved(address: Address) -> None:
+    if address.resolver.field == "domain":
+        get_object_or_404(Tenant, domain=address.value)
+
+
+def _cipher() -> Fernet:
+    key = salted_hmac(f"{COOKIE}:session", "", algorithm="sha256")
+    return Fernet(urlsafe_b64encode(key.digest()))
 
 
 def _code_salt(state: str) -> str:

@@ -39,13 +39,13 @@ def test_list_detail_and_create_take_two_round_trips_and_no_member_list(
     api.comment(1, "Hello")
     browser, web = acme.browser(), acme.url("projects/WEB/")
     requests = [
-        (1, 1, lambda: api.get(ISSUES)),
-        (1, 1, lambda: api.get(f"{ISSUES}/1")),
-        (2, 1, lambda: api.create(labels=["bug"], assignee="me")),
-        (1, 2, lambda: browser.get(web)),
-        (1, 2, lambda: browser.get(f"{web}issues/1/")),
-        (1, 2, lambda: browser.get(f"{web}new/")),
-        (2, 2, lambda: browser.post(f"{web}new/", {"title": "New", "once": "1"})),
+        (1, 2, lambda: api.get(ISSUES)),
+        (1, 2, lambda: api.get(f"{ISSUES}/1")),
+        (2, 2, lambda: api.create(labels=["bug"], assignee="me")),
+        (1, 3, lambda: browser.get(web)),
+        (1, 3, lambda: browser.get(f"{web}issues/1/")),
+        (1, 3, lambda: browser.get(f"{web}new/")),
+        (2, 3, lambda: browser.post(f"{web}new/", {"title": "New", "once": "1"})),
     ]
     for trips, statements, request in requests:
         with django_assert_max_num_queries(statements):

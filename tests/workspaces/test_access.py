@@ -5,17 +5,12 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
-from django.forms import model_to_dict
 from django.test import Client
 from django.utils import timezone
 
 from saas.accounts.models import User
 from tenants import Role, Tenant
-from tenants.context import WITH_ROUTE
-from tenants.models import ApiToken, Membership
-from tenants.moves.actions import start_move
-from tenants.web.prepared import PreparedLookup
-from tenants.workspaces.accounts import update_profile
+from tenants.models import ApiToken
 
 
 @pytest.fixture(autouse=True)
@@ -31,28 +26,12 @@ def new_token(workspace, role=Role.MEMBER, **form):
     return secret, Client(headers={"Authorization": f"Bearer {secret}"})
 
 
-def test_a_page_costs_two_statements_and_an_api_call_one(acme, django_assert_num_queries):
+def test_a_page_costs_three_statements_and_an_api_call_two(acme, django_assert_num_queries):
     browser, api = acme.browser(), acme.api()
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         assert "owner@acme.example" in browser.get(acme.url("settings/")).text
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert api.get(acme.url("api/who")).text == "owner@acme.example"
-
-
-def test_a_prepared_lookup_gives_what_the_orm_does(acme, neighbour, worker):
-    start_move(acme.tenant, "silver")
-    update_profile(acme.membership().user, time_zone="Asia/Tokyo")
-    related = ["user__tenant_profile", *(f"tenant__{path}" for path in WITH_ROUTE)]
-    lookup = PreparedLookup(Membership, related=related, by=["email"])
-
-    def unfold(row):
-        route, profile = row.tenant.route, getattr(row.user, "tenant_profile", None)
-        models = (row, row.user, profile, row.tenant, route, route.source, route.target)
-        return [m and (m.pk, model_to_dict(m), getattr(m, "created", None)) for m in models]
-
-    for workspace in (acme, neighbour):
-        assert unfold(lookup.first(workspace.membership().email)) == unfold(workspace.membership())
-    assert lookup.first("nobody@example.com") is None
 
 
 def test_a_new_password_or_a_closed_account_ends_a_session(acme):

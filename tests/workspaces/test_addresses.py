@@ -90,10 +90,10 @@ def test_a_stranger_signs_in_on_the_site_alone(acme):
     assert browser.trail[-1].startswith("http://testserver/accounts/login/")
 
 
-def test_a_visit_costs_one_statement_and_ends_with_signing_out(acme, django_assert_num_queries):
+def test_a_visit_costs_two_statements_and_ends_with_signing_out(acme, django_assert_num_queries):
     browser = Browser(acme.browser())
     browser.open("http://acme.testserver/settings/")
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert browser.open("http://acme.testserver/settings/").status_code == 200
     browser.open("http://testserver/accounts/logout/", {})
     browser.open("http://acme.testserver/settings/")

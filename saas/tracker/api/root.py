@@ -52,12 +52,6 @@ def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     return JsonResponse({"detail": explain(error.errors)}, status=422)
 
 
-@api.exception_handler(Exception)
-def _leave_to_middleware(request: HttpRequest, error: Exception) -> HttpResponse:
-    """Under DEBUG, ninja would answer even a missing issue with a traceback."""
-    raise error
-
-
 @requires(Role.VIEWER)
 def docs(request: HttpRequest) -> HttpResponse:
     """Show the description to a signed-in member, who has no token in the browser."""

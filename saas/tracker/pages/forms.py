@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
-from django.urls import get_script_prefix
 from django.utils.http import url_has_allowed_host_and_scheme
 from pydantic import BaseModel
 
@@ -14,6 +13,7 @@ from saas.tracker.history import EditConflict, mark
 from saas.tracker.inputs import M, validate
 from storage_backends import DoesNotExist, TooLarge, Unavailable
 from tenants import Refused
+from tenants.web.links import workspace_root
 
 # After any of these, a form comes back with what was typed.
 REFUSALS = (Refused, TooLarge, Unavailable)
@@ -88,12 +88,12 @@ def refuse(
 
 def go(path: str) -> HttpResponse:
     """Redirect to a path from links.py."""
-    return HttpResponseRedirect(get_script_prefix() + path)
+    return HttpResponseRedirect(workspace_root() + path)
 
 
 def go_back(request: HttpRequest, otherwise: str) -> HttpResponse:
     address = request.POST.get("next", "")
-    inside = address.startswith(get_script_prefix()) and address.isprintable()
+    inside = address.startswith(workspace_root()) and address.isprintable()
     if inside and url_has_allowed_host_and_scheme(address, None):
         return HttpResponseRedirect(address)
     return go(otherwise)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from django import template
 from django.http import HttpRequest
-from django.urls import get_script_prefix
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
@@ -17,11 +16,12 @@ from saas.tracker.links import project_path
 from saas.tracker.values import Person, Priority, Status
 from storage_backends import Page
 from tenants import Member, Role, current_member, members
+from tenants.web.links import workspace_root
 
 register = template.Library()
 register.filter(history.mark)
 register.simple_tag(random_id)
-register.simple_tag(get_script_prefix, name="workspace_root")
+register.simple_tag(workspace_root)
 
 LABELS_IN_MENU = 40
 CHOICES: dict[str, list[Any]] = {
@@ -52,7 +52,7 @@ def reader() -> Reader:
 
 @register.simple_tag
 def project_root(project: Project) -> str:
-    return get_script_prefix() + project_path(project.key)
+    return workspace_root() + project_path(project.key)
 
 
 @register.simple_tag
