@@ -39,7 +39,8 @@ Enter = Callable[[], AbstractContextManager[None]]
 class TenantMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
-        self._on_domain = HstsMiddleware(convert_exception_to_response(self._with_slash))
+        with_errors: Any = convert_exception_to_response(self._with_slash)
+        self._on_domain = HstsMiddleware(with_errors)
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         return self._on_domain(request) if is_customers_domain(request) else self._route(request)

@@ -11,7 +11,6 @@ from typing import Any
 
 from django.conf import settings
 from django.urls import (
-    ResolverMatch,
     URLResolver,
     clear_url_caches,
     get_resolver,
@@ -95,12 +94,12 @@ class _Mount(URLResolver):
     def app_dict(self) -> Any:
         return self.mounted.app_dict
 
-    def resolve(self, path: str) -> Any:
+    def resolve(self, path: Any) -> Any:
         return None
 
 
 class _ServedMount(_Mount):
-    def resolve(self, path: str) -> ResolverMatch | None:
+    def resolve(self, path: Any) -> Any:
         if not path.startswith(self.prefix):
             return None
         return self.mounted.resolve("/" + path.removeprefix(self.prefix))
