@@ -23,8 +23,9 @@ from tenants.conf import Core
 
 # reverse() returns only paths, so on a workspace's own host the site's URLs redirect from here.
 SITE_PREFIX = ".site/"
-# Django keeps a resolver for every URLconf that it has seen. They are dropped at this many.
-MOST_KEPT = 500
+# Django keeps a resolver for every URLconf that it has seen. Each indexes every URL name at its
+# first reverse(), so they are all dropped once there are this many.
+MOST_KEPT = 250
 
 _kept: set["WorkspaceURLconf"] = set()
 
