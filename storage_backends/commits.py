@@ -3,7 +3,9 @@
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from storage_backends import journal, limits, receipts
 from storage_backends.backoff import Backoff
@@ -19,10 +21,13 @@ from storage_backends.errors import (
     ReplyLost,
     StorageError,
     Throttled,
+    Unavailable,
 )
 from storage_backends.files.access import bring_file, take_upload
 from storage_backends.slots import present_pass
 from storage_backends.store import Destination, Store, Uploads
+
+T = TypeVar("T")
 
 
 class Change(ABC):
@@ -54,7 +59,7 @@ class Commit:
     """One commit's attempts. They share an id, and at most one of them can be applied.
 
     Each attempt either updates a document on condition of its revision or inserts the same
-    receipt, so whichever lands first makes every other fail.
+    marker, so whichever lands first makes every other fail.
     """
 
     def __init__(self, store: Store, slot: int, changes: Sequence[Change]) -> None:
@@ -62,8 +67,12 @@ class Commit:
         self.slot = slot
         self.changes = changes
         self.id = secrets.token_urlsafe(12)
-        self.receipt_key = receipts.key_for(self.id)
-        self.has_receipt = False
+        self.marker_key = receipts.key_for(self.id)
+        self.has_marker = False
+        # Whether something outside the store waits on the marker, and so may fence it.
+        self.awaited = False
+        # JSON values for the marker to carry, until deliver_messages() takes them.
+        self.messages: Sequence[Any] = ()
         # Set once an attempt got no verdict, and so may have been applied or may yet be.
         self.in_doubt = False
         self.versions_are_old = False
@@ -76,39 +85,23 @@ class Commit:
         if time.time() < self.store.route.write_delay_until:
             time.sleep(self.store.route.write_delay)
         try:
-            self._persist()
+            _persist(self.store, self.slot, self._attempt)
         except StorageError as error:
             if self.in_doubt and not isinstance(error, Conflict):
                 raise OutcomeUnknown(_UNKNOWN) from error
             self.store.uploads |= self.uploads
             raise
 
-    def _persist(self) -> None:
-        backoff = Backoff()
-        refused = False
-        while True:
-            try:
-                if refused:
-                    self.store.readmit(self.slot)
-                    refused = False
-                return self._attempt(self.store.locate(self.slot))
-            except ConditionFailed as error:
-                refused = error.position == 0
-                self.versions_are_old = True
-                backoff.wait(error)
-            except ReplyLost as error:
-                self.in_doubt = self.versions_are_old = True
-                backoff.wait(error)
-            except Throttled as error:
-                backoff.wait(error)
-            except PlacementGone:
-                if not self.store.refresh():
-                    raise
-
     def _attempt(self, to: Destination) -> None:
         olds = self._stored(to)
         conflict = self._conflict(olds)
-        if self.in_doubt and self._was_applied(to, conflict):
+        repeated = self.in_doubt or (self.awaited and self.versions_are_old)
+        # Read after the conflict was seen, so no attempt can land behind this look.
+        marker = to.partition.get(self.marker_key) if repeated and self.has_marker else None
+        if marker and marker.value == receipts.FENCE:
+            self.in_doubt = False
+            raise Unavailable("The write took too long and was given up. Try it again.")
+        if marker or (self.in_doubt and conflict and self._was_applied(to, conflict)):
             for change in self.changes:
                 change.committed(self.id, None, to.placement.id)
             return
@@ -119,19 +112,23 @@ class Commit:
             Write(old, change.apply(old, self.id))
             for change, old in zip(self.changes, olds, strict=True)
         ]
-        limits.check_commit(writes)
+        if writes:
+            limits.check_commit(writes)
         new_files, trash = _file_changes(writes)
         for name in sorted(new_files):
             if name not in self.uploads:
                 self.uploads[name] = take_upload(self.store, name)
             bring_file(name, self.uploads[name], to.placement)
-        if trash or not any(change.updates for change in self.changes):
-            self.has_receipt = True
-            writes.append(receipts.receipt(self.receipt_key, trash))
-        if to.journaled:
-            writes.append(journal.entry(to.term, writes))
+        if trash or self.awaited or not any(change.updates for change in self.changes):
+            self.has_marker = True
+            writes.append(Write(None, receipts.marker(self.marker_key, trash, self.messages)))
 
-        versions = to.partition.commit([present_pass(to.term), *writes])[1:]
+        try:
+            versions = _write(to, writes)
+        except (ConditionFailed, ReplyLost) as error:
+            self.versions_are_old = True
+            self.in_doubt |= isinstance(error, ReplyLost)
+            raise
         for change, (_, new), version in zip(self.changes, writes, versions, strict=False):
             if new:
                 new.version = version
@@ -162,13 +159,8 @@ class Commit:
                 )
         return taken
 
-    def _was_applied(self, to: Destination, conflict: Conflict | None) -> bool:
-        """Look for this commit's id. Raises OutcomeUnknown if a conflict may be its own doing."""
-        # Read after the conflict was seen, so no attempt can land behind these looks.
-        if self.has_receipt and to.partition.get(self.receipt_key):
-            return True
-        if conflict is None:
-            return False
+    def _was_applied(self, to: Destination, conflict: Conflict) -> bool:
+        """Look for this commit's id. Raises OutcomeUnknown if the conflict may be its own doing."""
         records = to.partition.get_many([change.key for change in self.changes])
         histories = [envelope.history_of(record) if record else [] for record in records]
         if any(self.id in history for history in histories):
@@ -182,9 +174,62 @@ class Commit:
         if any(behind):
             return False
         # A taken key can come free again, and a delayed attempt would then be applied.
-        if not (self.has_receipt or behind) or isinstance(conflict, AlreadyExists):
+        if not (self.has_marker or behind) or isinstance(conflict, AlreadyExists):
             raise OutcomeUnknown(_UNKNOWN)
         return False
+
+
+def settle(store: Store, slot: int, marker_key: str) -> bool:
+    """Say whether an awaited commit has landed. If it has not, it never will after this."""
+
+    def attempt(to: Destination) -> bool:
+        if marker := to.partition.get(marker_key):
+            return marker.value != receipts.FENCE
+        _write(to, [Write(None, Record(marker_key, receipts.FENCE, "[]"))])
+        return False
+
+    return _persist(store, slot, attempt)
+
+
+def deliver_messages(
+    store: Store, slot: int, marker_key: str, deliver: Callable[[Any], object]
+) -> None:
+    """Give `deliver` each message that a marker carries, at least once, then remove them."""
+
+    def attempt(to: Destination) -> None:
+        marker = to.partition.get(marker_key)
+        if marker and (messages := receipts.messages_in(marker)):
+            for message in messages:
+                deliver(message)
+            _write(to, [Write(marker, replace(marker, value="{}"))])
+
+    _persist(store, slot, attempt)
+
+
+def _persist(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
+    """Repeat an attempt, wherever the slot is by then, until the store gives a verdict."""
+    backoff = Backoff()
+    refused = False
+    while True:
+        try:
+            if refused:
+                store.readmit(slot)
+                refused = False
+            return attempt(store.locate(slot))
+        except ConditionFailed as error:
+            refused = error.position == 0
+            backoff.wait(error)
+        except (ReplyLost, Throttled) as error:
+            backoff.wait(error)
+        except PlacementGone:
+            if not store.refresh():
+                raise
+
+
+def _write(to: Destination, writes: Sequence[Write]) -> list[str]:
+    """Commit behind the pass, with a journal entry during a move, and return the new versions."""
+    entry = [journal.entry(to.term, writes)] if to.journaled else []
+    return to.partition.commit([present_pass(to.term), *writes, *entry])[1:]
 
 
 def _file_changes(writes: Sequence[Write]) -> tuple[set[str], set[str]]:

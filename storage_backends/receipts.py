@@ -1,14 +1,15 @@
-"""Receipts: proof that a commit happened, and the list of files that it left unused."""
+"""Commit markers: proof that a commit landed, with the files and messages that it left behind."""
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from storage_backends import keys, limits
 from storage_backends.calls import in_background
 from storage_backends.contract import Record, Write
-from storage_backends.errors import ConditionFailed
+from storage_backends.errors import ConditionFailed, TooLarge
 from storage_backends.moves.pacing import resting
 from storage_backends.slots import SLOTS, Slot, present_pass
 from storage_backends.store import current_store
@@ -17,20 +18,33 @@ from storage_backends.store import current_store
 PREFIX = keys.CONTENT + keys.part("0receipt")
 # Far longer than any request can be delayed, or any download can take.
 KEPT_FOR = 24 * 3600
+# The value of a marker that was inserted to keep its commit from landing.
+FENCE = '{"fence":true}'
 
 
 def key_for(commit_id: str) -> str:
     return PREFIX + keys.join([int(time.time()), commit_id])
 
 
-def receipt(key: str, trash: Iterable[str]) -> Write:
-    return Write(None, Record(key, "{}", json.dumps(sorted(trash))))
+def marker(key: str, trash: Iterable[str], messages: Sequence[Any] = ()) -> Record:
+    value = json.dumps({"messages": messages} if messages else {}, separators=(",", ":"))
+    if len(value) > limits.VALUE_BYTES:
+        raise TooLarge(
+            f"This commit's tasks take {len(value):,} bytes and the limit is "
+            f"{limits.VALUE_BYTES:,}. Send one task that finds the work, and pass it ids."
+        )
+    return Record(key, value, json.dumps(sorted(trash)))
 
 
-def collect_garbage(seconds: float) -> bool:
-    """Delete the active tenant's old receipts and the files they list, for about this long.
+def messages_in(marker: Record) -> list[Any]:
+    return list(json.loads(marker.value).get("messages", ()))
 
-    False means: call again. During a move it does nothing, and leaves them to the next round.
+
+def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _: None) -> bool:
+    """Delete the active tenant's old markers and the files they list, for about this long.
+
+    `deliver` is first given each message that one still carries. False means: call again.
+    During a move it does nothing, and leaves them to the next round.
     """
     store = current_store()
     deadline = time.monotonic() + seconds
@@ -46,6 +60,8 @@ def collect_garbage(seconds: float) -> bool:
             while old := slot.partition.key_range(PREFIX, stop, limits.COMMIT_OPERATIONS):
                 slot.advance(route.term)
                 for record in old:
+                    for message in messages_in(record):
+                        deliver(message)
                     for name in json.loads(record.detail):
                         route.source.files.delete(name)
                 deletes = [Write(record, None) for record in old]

@@ -20,18 +20,15 @@ LABELS_OFFERED = 500
 
 
 def commit(key: str, work: Callable[["Batch"], T]) -> T:
-    """Run `work` and commit all that it saves. It is run again if another writer came first."""
+    """Run `work` and commit what it saves and sends. It runs again if another writer came first."""
 
-    def attempt() -> tuple[Batch, T]:
+    def attempt() -> T:
         batch = Batch(key)
         result = work(batch)
         batch.save()
-        return batch, result
+        return result
 
-    batch, result = transact(key, attempt)
-    for task in batch.afterwards:
-        task.delay(key)
-    return result
+    return transact(key, attempt)
 
 
 def share_of(issue: Issue) -> float:
@@ -42,8 +39,6 @@ def share_of(issue: Issue) -> float:
 class Batch:
     def __init__(self, key: str) -> None:
         self.key = key
-        # Tasks to send, with the project's key, once the commit has succeeded.
-        self.afterwards: set[Any] = set()
         self._issues: dict[int, Issue] = {}
         # Issues that search will read afresh: the new ones, and those marked as edited.
         self._marked: set[int] = set()
@@ -68,7 +63,7 @@ class Batch:
         self._marked.add(issue.number)
         self.replace(None, issue)
         if issue.number % UNINDEXED_ISSUES == 0:
-            self.afterwards.add(tasks.index_project)
+            tasks.index_project.delay(self.key)
 
     def replace(self, old: Issue | None, new: Issue | None) -> None:
         """Account for an issue's change. `old` is a copy from before it, and None is absence."""
@@ -108,11 +103,11 @@ class Batch:
             self.project.last_edit += 1
             TextEdit(project=self.key, serial=self.project.last_edit, number=issue.number).save()
             if self.project.last_edit % UNINDEXED_EDITS == 0:
-                self.afterwards.add(tasks.index_project)
+                tasks.index_project.delay(self.key)
 
     def notify(self, notice: Notice) -> None:
         notice.save()
-        self.afterwards.add(tasks.send_notices)
+        tasks.send_notices.delay(self.key)
 
     def save(self) -> None:
         for issue in self._issues.values():

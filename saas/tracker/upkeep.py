@@ -10,7 +10,7 @@ from tenants import for_each_tenant
 
 @for_each_tenant(24 * 3600)
 def tidy() -> None:
-    """Expire what is old, and take up any work whose request died between commit and task."""
+    """Expire what is old, and take up unfinished work after a restore: exports hold no tasks."""
     for project in Project.objects.scan():
         if project.deleted:
             purge_project.delay(project.key)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from storage_backends import keys, limits
 from storage_backends.backoff import Backoff
@@ -25,8 +26,28 @@ T = TypeVar("T")
 # A record may hold 420 kB, and a chunk's are all in memory.
 BULK_CHUNK = 500
 
-Pending = dict[str, DocumentChange]
-_pending: ContextVar[Pending | None] = ContextVar("pending", default=None)
+Changes = dict[str, DocumentChange]
+# Runs a commit, if there is one, and sees to it that messages are sent if and only if it lands.
+Outbox = Callable[[Commit | None, list[Any]], None]
+
+
+@dataclass
+class _Block:
+    """What an atomic() block has collected."""
+
+    changes: Changes = field(default_factory=dict)
+    messages: list[Any] = field(default_factory=list)
+    outbox: Outbox | None = None
+
+    def commit(self) -> None:
+        commit = _commit_of(list(self.changes.values())) if self.changes else None
+        if self.outbox:
+            self.outbox(commit, self.messages)
+        elif commit:
+            commit.run()
+
+
+_pending: ContextVar[_Block | None] = ContextVar("pending", default=None)
 
 
 @contextmanager
@@ -34,23 +55,23 @@ def atomic() -> Iterator[None]:
     """Commit this block's changes, all in one group, together or not at all, when it ends.
 
     Reads inside the block do not see them. A nested block joins the outer one, and takes its
-    own changes back if it raises.
+    own changes and tasks back if it raises.
     """
     outer = _pending.get()
-    with _collecting(dict(outer or {})) as pending:
+    block = _Block(dict(outer.changes), list(outer.messages), outer.outbox) if outer else _Block()
+    with _collecting(block):
         yield
-    if outer is None:
-        _commit(list(pending.values()))
+    if outer:
+        outer.changes, outer.messages, outer.outbox = block.changes, block.messages, block.outbox
     else:
-        outer.clear()
-        outer.update(pending)
+        block.commit()
 
 
 def transact(group: object, work: Callable[[], T]) -> T:
     """Run `work`, which loads documents of this group and changes them, until it commits.
 
     It runs inside atomic(), and again whenever another writer got there first, so it must have
-    no other effects. Errors that `work` itself raises, Conflict included, are not retried.
+    no effects but changes and tasks. Errors that `work` raises, Conflict included, are not retried.
     """
     if _pending.get() is not None:
         with atomic():
@@ -60,10 +81,10 @@ def transact(group: object, work: Callable[[], T]) -> T:
     # Threads of one process take turns, so that only other processes can cause a retry.
     with take_turn((current_store().tenant, keys.part(group)), backoff.deadline):
         while True:
-            with _collecting({}) as pending:
+            with _collecting(_Block()) as block:
                 result = work()
             try:
-                _commit(list(pending.values()))
+                block.commit()
                 return result
             except Conflict as error:
                 if isinstance(error, AlreadyExists):
@@ -89,6 +110,15 @@ def require(document: "Document") -> None:
     _submit(Require(_stored(document)))
 
 
+def send_with_commit(message: Any, outbox: Outbox) -> bool:
+    """Add a message to the enclosing atomic(), and say whether there is one."""
+    if block := _pending.get():
+        block.outbox = outbox
+        if message not in block.messages:
+            block.messages.append(message)
+    return block is not None
+
+
 def bulk_save(documents: Iterable["Document"]) -> None:
     """Save documents of any groups in as few commits as fit. Earlier commits outlast an error."""
     _in_bulk(map(Save, documents))
@@ -105,21 +135,21 @@ def commit_share(*documents: "Document") -> float:
 
 
 def _submit(change: DocumentChange) -> None:
-    pending = _pending.get()
-    if pending is None:
-        _commit([change])
+    block = _pending.get()
+    if block is None:
+        _commit_of([change]).run()
         return
-    first = next(iter(pending.values()), change)
+    first = next(iter(block.changes.values()), change)
     current_store(first.tenant)
     if change.group != first.group:
         raise InvalidCommit(
             f"{first.label} and {change.label} are in different groups, and a transaction covers "
             "one. Give them the same group, or commit them one after the other."
         )
-    _merge(pending, change)
+    _merge(block.changes, change)
 
 
-def _merge(pending: Pending, change: DocumentChange) -> None:
+def _merge(pending: Changes, change: DocumentChange) -> None:
     earlier = pending.get(change.key)
     if earlier is None or earlier.document is change.document:
         if not (earlier and isinstance(change, Require)):
@@ -139,13 +169,13 @@ def _in_bulk(changes: Iterator[DocumentChange]) -> None:
     if _pending.get() is not None:
         raise InvalidCommit("A bulk write is many commits, so it cannot run inside atomic().")
     while chunk := list(islice(changes, BULK_CHUNK)):
-        by_slot: dict[int, Pending] = defaultdict(dict)
+        by_slot: dict[int, Changes] = defaultdict(dict)
         for change in chunk:
             _merge(by_slot[change.slot], change)
         for slot, pending in by_slot.items():
             _read_unknown(slot, [c for c in pending.values() if c.revision and not c.known])
             for batch in limits.batches(pending.values(), _share):
-                _commit(batch)
+                _commit_of(batch).run()
 
 
 def _read_unknown(slot: int, changes: list[DocumentChange]) -> None:
@@ -176,16 +206,15 @@ def _share(change: DocumentChange) -> float:
     return 1.0 if schema.detail_fields else max(rows, limits.share(Write(None, new)))
 
 
-def _commit(changes: list[DocumentChange]) -> None:
-    if changes:
-        Commit(current_store(changes[0].tenant), changes[0].slot, changes).run()
+def _commit_of(changes: list[DocumentChange]) -> Commit:
+    return Commit(current_store(changes[0].tenant), changes[0].slot, changes)
 
 
 @contextmanager
-def _collecting(pending: Pending) -> Iterator[Pending]:
-    token = _pending.set(pending)
+def _collecting(block: _Block) -> Iterator[_Block]:
+    token = _pending.set(block)
     try:
-        yield pending
+        yield block
     finally:
         _pending.reset(token)
 

@@ -1,30 +1,18 @@
 """Declare a tenant's tasks and ask for them. Each runs at least once, so make it safe to repeat."""
 
-import json
-import logging
 from collections.abc import Callable
-from datetime import timedelta
 from functools import update_wrapper
-from hashlib import sha256
 from typing import Any, Concatenate, Generic, ParamSpec
 
-from celery import signature
-from django.db import connection, transaction
-from django.utils import timezone
-from kombu.exceptions import OperationalError
-
+from tenants.background import arguments, outbox, queue
 from tenants.context import current_tenant, enter
 from tenants.models import Tenant
-from tenants.models.background import QueuedTask
 from tenants.operations.metering import upkeep
 
-logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 
 # Seconds that a long task should work before it raises Again.
 STEP = 2.0
-# How long a message or a worker may stay silent before the job is sent again.
-PATIENCE = timedelta(seconds=20)
 
 registry: dict[str, "TenantTask[...]"] = {}
 
@@ -66,34 +54,23 @@ class TenantTask(Generic[P]):
         self.schedule(current_tenant(), 0, *args, **kwargs)
 
     def schedule(self, tenant: Tenant, after: float, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        """Run this for a tenant in so many seconds, unless the same call will start by then."""
-        arguments = {"version": 1, "args": args, "kwargs": kwargs}
-        digest = sha256(json.dumps([self.name, arguments], sort_keys=True).encode()).hexdigest()
-        due = timezone.now() + timedelta(seconds=after)
-        same = QueuedTask.objects.filter(tenant=tenant, digest=digest, lane=None, failed=None)
-        if same.filter(due__lte=due).exists():
-            return
-        job = QueuedTask.objects.create(
-            tenant=tenant,
-            task=self.name,
-            arguments=arguments,
-            digest=digest,
-            upkeep=self.is_upkeep,
-            due=due,
-            overdue=due + PATIENCE,
-        )
-        send(job.pk, after)
-        if connection.in_atomic_block:
-            # A worker that is quick to take the first message does not see the row yet.
-            transaction.on_commit(lambda: send(job.pk, after))
+        """Run this for a tenant in so many seconds, unless the same call will start by then.
+
+        Inside the repositories' atomic(), it runs if that commits and otherwise never.
+        """
+        outbox.send(self._job(tenant, after, args, kwargs))
+
+    def enqueue(self, tenant: Tenant, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Run this for a tenant if the catalog's transaction commits, whatever documents do."""
+        queue.enqueue(self._job(tenant, 0, args, kwargs))
 
     def on_failure(self, give_up: Callable[..., None]) -> Callable[..., None]:
         """Decorate a function to be called as the task is, once the task has failed for good."""
         self.give_up = give_up
         return give_up
 
-    def run(self, function: Callable[..., None], tenant: Tenant, arguments: Any) -> None:
-        args, kwargs = arguments["args"], arguments["kwargs"]
+    def run(self, function: Callable[..., None], tenant: Tenant, packed: Any) -> None:
+        args, kwargs = arguments.unpack(packed)
         if self.is_upkeep:
             with upkeep(tenant.pk):
                 function(tenant, *args, **kwargs)
@@ -102,13 +79,6 @@ class TenantTask(Generic[P]):
             with enter(tenant):
                 function(*args, **kwargs)
 
-
-def send(job_id: int, after: float = 0) -> None:
-    """Tell a worker of a job. If the broker is down, or the wait is long, the sweep does that."""
-    if after > 3 * PATIENCE.total_seconds():
-        return
-    try:
-        message = signature("tenants.background.tasks.run_job", (job_id,))
-        message.apply_async(countdown=after, retry=False)
-    except OperationalError as error:
-        logger.warning("Job %s waits for the broker: %s", job_id, error)
+    def _job(self, tenant: Tenant, after: float, args: Any, kwargs: Any) -> queue.Job:
+        packed = arguments.pack(args, kwargs)
+        return queue.Job(tenant.pk.hex, self.name, packed, self.is_upkeep, float(after))

@@ -10,7 +10,8 @@ from celery import shared_task
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants.background.jobs import PATIENCE, STEP, TenantTask, upkeep_task
+from tenants.background.jobs import STEP, TenantTask, upkeep_task
+from tenants.background.queue import PATIENCE
 from tenants.background.schedule import periodic
 from tenants.context import WITH_ROUTE, Scope, enter
 from tenants.models import Tenant

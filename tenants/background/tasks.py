@@ -14,8 +14,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from storage_backends import Unavailable
-from tenants.background.jobs import PATIENCE, Again, TenantTask, registry, send
+from storage_backends.commits import settle
+from storage_backends.store import current_store
+from tenants.background.jobs import Again, TenantTask, registry, upkeep_task
+from tenants.background.queue import PATIENCE, enqueue, send
 from tenants.background.schedule import periodic
+from tenants.context import enter
 from tenants.heartbeat import beating
 from tenants.models import Tenant
 from tenants.models.background import QueuedTask
@@ -83,6 +87,19 @@ def resend_lost_jobs() -> None:
     for tenant_id, upkeep in waiting.values_list("tenant", "upkeep").distinct()[:500]:
         waiting.filter(tenant=tenant_id, upkeep=upkeep).update(overdue=now + PATIENCE)
         _send_next(tenant_id, upkeep)
+
+
+@upkeep_task
+def settle_commit(tenant: Tenant, slot: int, marker_key: str, jobs: list[Any]) -> None:
+    """Queue the jobs that were held for a commit if it has landed, and otherwise fence it."""
+    try:
+        with enter(tenant):
+            if settle(current_store(), slot, marker_key):
+                for job in jobs:
+                    enqueue(job)
+    except PASSING:
+        # However long an outage lasts, only the store can say what is to become of them.
+        raise Again(after=PATIENCE.total_seconds()) from None
 
 
 @periodic(3600)

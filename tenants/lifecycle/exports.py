@@ -37,7 +37,7 @@ def request_export(tenant: Tenant, *, by: Any = None) -> Operation:
     """Have workers make an export, which replaces the last one. Raises Refused."""
     with transaction.atomic():
         operation = _begin(tenant, by, attended=False)
-        make_export.schedule(tenant, 0, operation.pk)
+        make_export.enqueue(tenant, operation.pk)
     return operation
 
 

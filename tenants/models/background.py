@@ -9,7 +9,7 @@ class QueuedTask(models.Model):
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="queued_tasks")
     task = models.CharField(max_length=200)
-    # {"version": 1, "args": [...], "kwargs": {...}}, holding ids and never content.
+    # As tenants.background.arguments packs them: ids, and never content.
     arguments = models.JSONField()
     # Of the task and its arguments, to recognise the same work asked for twice.
     digest = models.CharField(max_length=64)

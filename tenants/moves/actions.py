@@ -46,7 +46,7 @@ def start_move(
             to_tier=tier.name,
             requested_by=by,
         )
-        advance_move.schedule(tenant, 0, move.pk)
+        advance_move.enqueue(tenant, move.pk)
     return move
 
 

@@ -1,4 +1,4 @@
-"""Clear away retired placements, the journals of cancelled moves, and old receipts."""
+"""Clear away retired placements, the journals of cancelled moves, and old commit markers."""
 
 from datetime import timedelta
 
@@ -7,6 +7,8 @@ from django.utils import timezone
 from storage_backends import receipts
 from storage_backends.moves.purge import purge_journals
 from tenants.background import STEP, Again, for_each_tenant, periodic, upkeep_task
+from tenants.background.outbox import has_unsettled_commits
+from tenants.background.queue import enqueue
 from tenants.models import Move, Placement, Route, Tenant
 from tenants.provisioning import release
 from tenants.routes import route_from
@@ -47,5 +49,6 @@ def clear_journals(tenant: Tenant) -> None:
 
 @for_each_tenant(24 * 3600)
 def collect_garbage() -> None:
-    if not receipts.collect_garbage(STEP):
+    # Without its marker, a commit that landed would be settled as one that did not.
+    if not has_unsettled_commits() and not receipts.collect_garbage(STEP, enqueue):
         raise Again

@@ -41,6 +41,6 @@ def delete_project(key: str) -> None:
 
     def work(batch: Batch) -> None:
         batch.project.deleted = True
-        batch.afterwards.add(tasks.purge_project)
+        tasks.purge_project.delay(key)
 
     commit(key, work)

@@ -85,7 +85,7 @@ def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -
     with atomic():
         run.save()
         source.save()
-    run_import.delay(run.project, run.id)
+        run_import.delay(run.project, run.id)
 
 
 def _discard_forgotten(project: str) -> None:

@@ -39,7 +39,7 @@ def give_up(project: str, id: str) -> None:
 
 
 def resume_imports(project: str) -> None:
-    """Take up those that have no task: their request died, or their workspace was restored."""
+    """Take up those that have no task, because their workspace was restored from an export."""
     for run in Import.objects.filter(project=project):
         if run.running:
             run_import.delay(project, run.id)
@@ -56,6 +56,6 @@ def end_import(project: str, id: str, error: str = "") -> None:
             source.upload, source.parts, source.starts = None, [], []
             run.save()
             source.save()
+            index_project.delay(project)
 
     transact(project, end)
-    index_project.delay(project)
