@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from storage_backends.backfill import CannotIndex, Cursor, backfill
 from storage_backends.documents.document import registry
-from tenants.background import STEP, Again, upkeep_task
+from tenants.background import STEP, Again, periodic, upkeep_task
 from tenants.context import enter
 from tenants.errors import Refused
 from tenants.lifecycle.exclusion import lock_idle, lock_route
-from tenants.lifecycle.indexes import COMPLETE, declared_marks, parse, spell
+from tenants.lifecycle.indexes import COMPLETE, declared_marks, noted, parse, replay_strikes, spell
 from tenants.lifecycle.queueing import RETRY_AFTER, tenants_with
 from tenants.models import Move, Route, Tenant
 from tenants.models.lifecycle import Operation
@@ -21,6 +21,8 @@ from tenants.models.lifecycle import Operation
 logger = logging.getLogger(__name__)
 
 TENANTS_AT_ONCE = 4
+
+periodic(10)(replay_strikes)
 
 
 def start_backfills() -> None:
@@ -79,6 +81,9 @@ def _announce(tenant: Tenant) -> Operation | None:
         try:
             route = lock_idle(tenant)
         except Refused:
+            return None
+        if noted(tenant.pk):
+            # Whatever was listed now would be struck again.
             return None
         terms = dict(parse(route.indexes))
         if missing := declared - terms.keys():
