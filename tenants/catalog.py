@@ -23,7 +23,8 @@ def async_safe(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         bound = partial(function, *args, **kwargs)
-        if not _in_event_loop():
+        # A thread of gather() has no connection of its own, and nothing would close one.
+        if not _in_event_loop() and entered_on.get() in (None, connections[DEFAULT_DB_ALIAS]):
             return bound()
         # Not the request's thread, which may itself be waiting for this loop.
         with ThreadPoolExecutor(1, "catalog") as thread:

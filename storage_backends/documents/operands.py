@@ -80,10 +80,13 @@ class Operand:
         elements: list[Any] = []
         text = False
         for kind, _ in hints.alternatives(self.hint):
-            origin, inner = get_origin(kind) or kind, hints.parameters(kind) or [Any]
-            if kind is Any or not (origin is Literal or isinstance(origin, type)):
+            origin: Any = get_origin(kind) or kind
+            inner = hints.parameters(kind) or [Any]
+            if get_origin(kind) is Literal or kind is EmailStr:
+                text = True
+            elif kind is Any or not isinstance(origin, type):
                 elements.append(Any)
-            elif origin in (Literal, EmailStr) or issubclass(origin, str):
+            elif issubclass(origin, str):
                 text = True
             elif issubclass(origin, Collection):
                 elements += inner[:1] if issubclass(origin, Mapping) else inner

@@ -10,6 +10,7 @@ from tenants.models import (  # noqa: F401
     management,
     plans,
     pools,
+    schemas,
     usage,
     valet,
 )

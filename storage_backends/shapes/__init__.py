@@ -1,0 +1,1 @@
+"""What each document class stores, and which changes to that are safe."""

@@ -1,0 +1,1 @@
+"""Guard changes to document classes, as migrations guard changes to models."""
