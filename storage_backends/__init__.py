@@ -29,6 +29,8 @@ from storage_backends.errors import (
     StorageError,
     TooLarge,
     Unavailable,
+    Unreadable,
+    Unstorable,
     WrongTenant,
 )
 from storage_backends.files.access import open_file, save_file
@@ -55,6 +57,8 @@ __all__ = [
     "StoredAs",
     "TooLarge",
     "Unavailable",
+    "Unreadable",
+    "Unstorable",
     "WrongTenant",
     "atomic",
     "bulk_delete",

@@ -14,7 +14,7 @@ from storage_backends.calls import in_background
 from storage_backends.commits import Change, Commit
 from storage_backends.contract import Record, Write
 from storage_backends.documents import envelope
-from storage_backends.documents.loading import parse, why
+from storage_backends.documents.loading import check_version, parse, why
 from storage_backends.documents.schema import Schema
 from storage_backends.errors import Conflict, InvalidQuery, StorageError, TooLarge
 from storage_backends.moves.pacing import resting
@@ -85,6 +85,8 @@ class Reindex(Change):
         self._store, self._schema = store, schema
         self.key, self.revision = record.key, envelope.revision_of(record)
         self.known, self.known_in = record, placement
+        # Its task is tried again, and may then find a worker of the newer release.
+        check_version(schema.document, record.value)
         try:
             indexes = schema.index_keys(parse(schema.document, record.value, record.detail))
             self._new = Record(record.key, record.value, record.detail, indexes, record.files)

@@ -32,6 +32,10 @@ class InvalidCommit(StorageError):
     """The changes cannot form one transaction."""
 
 
+class Unstorable(StorageError):
+    """A document would not read back as it is. The message names the field and the remedy."""
+
+
 class DetailNotLoaded(StorageError):
     """A detail field was read on a document that came from a listing."""
 
@@ -65,6 +69,10 @@ class InvalidArchive(StorageError):
 
 class Unavailable(StorageError):
     """The store could not serve the call in time. Answer 503."""
+
+
+class Unreadable(Unavailable):
+    """A record is of a newer Meta.version, or does not fit its class. Nothing was written."""
 
 
 class OutcomeUnknown(Unavailable):

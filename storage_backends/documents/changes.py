@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 from storage_backends.commits import Change
 from storage_backends.contract import Record
-from storage_backends.documents.loading import Origin, origin_of, set_origin
-from storage_backends.documents.saving import Draft, dump
-from storage_backends.errors import InvalidCommit
+from storage_backends.documents import envelope, loops
+from storage_backends.documents.comparing import difference
+from storage_backends.documents.drafts import Draft
+from storage_backends.documents.loading import Origin, check_version, origin_of, set_origin
+from storage_backends.documents.saving import completed, record_of
+from storage_backends.errors import DetailNotLoaded, InvalidCommit
 from storage_backends.store import current_store
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 class DocumentChange(Change):
     def __init__(self, document: "Document") -> None:
+        document.__schema__.use(type(document))
         self.document = document
         self.revision = document.revision
         origin = origin_of(document)
@@ -28,11 +32,18 @@ class DocumentChange(Change):
                     f"{self.label} was loaded under another group or key, and those cannot change. "
                     "Save a new document and delete the old one."
                 )
-            self.known, self.known_in = origin.record, origin.placement
+            # A revision that was set by hand has to be compared with the stored one.
+            if origin.record and envelope.has_revision(origin.record, self.revision):
+                self.known, self.known_in = origin.record, origin.placement
 
     @property
     def label(self) -> str:
         return self.document.__schema__.label(vars(self.document))
+
+    def apply(self, old: Record | None, commit_id: str) -> Record | None:
+        if old:
+            check_version(type(self.document), old.value)
+        return old
 
     def committed(self, commit_id: str, record: Record | None, placement: str) -> None:
         origin = Origin(self.tenant, self.key, record, placement if record else "")
@@ -45,15 +56,27 @@ class Save(DocumentChange):
     def __init__(self, document: "Document") -> None:
         super().__init__(document)
         self.updates = bool(self.revision)
-        self._draft = self._whole = Draft(type(document), dump(document))
-        self._listed = self.known is None or len(vars(document)) < len(vars(self._draft.document))
+        self._draft = self._whole = Draft(document)
+        unread = sorted(type(document).model_fields.keys() - vars(document).keys())
+        if unread and not self.updates:
+            raise DetailNotLoaded(
+                f"{self.label} would be saved as a new document without {unread[0]}, which was "
+                "never read. Copy one from get() or with_details(), or assign that field."
+            )
+        if self.updates and origin_of(document) is None:
+            unread += _never_given(document)
+            self._draft.held = [name for name in self._draft.held if name not in unread]
+        self._listed = bool(unread) or self.known is None
+        loops.before_save(self.tenant, self.key, document)
 
     def apply(self, old: Record | None, commit_id: str) -> Record:
+        super().apply(old, commit_id)
+        if old and self._listed:
+            self._whole = completed(self._draft, old)
+        record = record_of(self._whole, self.key, commit_id, old)
         schema = self.document.__schema__
         current_store().route.indexes.keep_only(schema.name, schema.marks)
-        if old and self._listed:
-            self._whole = self._draft.completed(old)
-        return self._whole.record(self.key, commit_id, old)
+        return record
 
     def committed(self, commit_id: str, record: Record | None, placement: str) -> None:
         super().committed(commit_id, record, placement)
@@ -61,18 +84,39 @@ class Save(DocumentChange):
         values["revision"] = commit_id
         if self._whole is not self._draft:
             # Or its next save would take the defaults that a listing left for changes.
-            for name, value in self._draft.fields.items():
-                if value != self._whole.fields[name]:
-                    values[name] = getattr(self._whole.document, name)
+            drafted, whole = vars(self._draft.document), vars(self._whole.document)
+            for name in values.keys() & drafted.keys() - {"revision"}:
+                if difference(drafted[name], whole[name]):
+                    values[name] = whole[name]
+        self.document.model_fields_set.update(
+            values.keys() & self.document.__schema__.detail_fields
+        )
 
 
 class Delete(DocumentChange):
     def apply(self, old: Record | None, commit_id: str) -> None:
-        return None
+        super().apply(old, commit_id)
 
 
 class Require(DocumentChange):
     """Rewrites a record as it is: only a write is sure to guard a transaction on every engine."""
 
     def apply(self, old: Record | None, commit_id: str) -> Record | None:
+        super().apply(old, commit_id)
         return old and replace(old)
+
+
+def _never_given(document: "Document") -> list[str]:
+    """Return the fields of a rebuilt document that a dump can lack, and that hold only defaults."""
+    names = []
+    for name, field in type(document).model_fields.items():
+        detail = name in document.__schema__.detail_fields
+        if (detail or field.exclude) and name in vars(document).keys() - document.model_fields_set:
+            default = field.get_default(call_default_factory=True, validated_data=vars(document))
+            if difference(default, vars(document)[name]):
+                raise DetailNotLoaded(
+                    f"{type(document).__name__}.{name} was neither read nor assigned, and would "
+                    "replace the stored value. Load the document with get(), and change that."
+                )
+            names.append(name)
+    return names

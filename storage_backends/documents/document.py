@@ -3,9 +3,12 @@
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models.utils import AltersData
 from pydantic import BaseModel, ConfigDict
 
+from storage_backends.documents.comparing import difference, state_of
 from storage_backends.documents.query import Query
+from storage_backends.documents.renaming import stored_names
 from storage_backends.documents.schema import Schema
 from storage_backends.documents.transactions import delete, save
 from storage_backends.errors import Conflict, DetailNotLoaded
@@ -21,7 +24,7 @@ class Manager:
         return Query.of(owner)
 
 
-class Document(BaseModel):
+class Document(AltersData, BaseModel):
     """A pydantic model with a `Meta` of `group`, `key`, `indexes`, and optionally `name` and
     `version`. A class with no Meta is abstract.
     """
@@ -47,7 +50,8 @@ class Document(BaseModel):
     def save(self) -> None:
         """Insert this document, or update it if it is unchanged since it was loaded.
 
-        Raises AlreadyExists, Conflict or TooLarge; inside atomic(), when the block ends.
+        Raises Unstorable at once if it would not read back the same. Raises AlreadyExists,
+        Conflict, TooLarge or Unreadable; inside atomic(), when the block ends.
         """
         save(self)
 
@@ -62,15 +66,37 @@ class Document(BaseModel):
 
     @classmethod
     def upgrade(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
-        """Turn the JSON fields stored under an earlier Meta.version into today's.
+        """Turn the JSON fields of an earlier Meta.version into today's, both by stored name.
 
         A listing passes no Detail fields. Whatever is left in the result is kept by a save.
         """
         return data
 
+    def model_post_init(self, context: Any, /) -> None:
+        # Rebuilt from a listed document's dump, it lacks the details as that one did.
+        if isinstance(context, dict) and "stored" in context:
+            return
+        if self.revision and hasattr(type(self), "__schema__"):
+            for name in set(self.__schema__.detail_fields) - self.model_fields_set:
+                vars(self).pop(name, None)
+
+    def __eq__(self, other: object) -> bool:
+        """Compare the fields that both hold: one from a listing has not read its details."""
+        if type(other) is not type(self):
+            return NotImplemented
+        mine, theirs = state_of(self) or {}, state_of(other) or {}
+        return (mine.keys() ^ theirs.keys()) <= self.__pydantic_fields__.keys() and all(
+            mine[name] == theirs[name] or not difference(mine[name], theirs[name])
+            for name in mine.keys() & theirs.keys()
+        )
+
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         super().__pydantic_init_subclass__(**kwargs)
+        # Templates call what they name. Set here, this also covers an override in a mixin.
+        for method in (cls.save, cls.delete):
+            vars(method)["alters_data"] = True
+        stored_names(cls)  # Refuses two fields under one name.
         if meta := vars(cls).get("Meta"):
             cls.__schema__ = Schema(cls, meta)
             other = registry.get(cls.__schema__.name, cls)

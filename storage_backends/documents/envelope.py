@@ -52,5 +52,10 @@ def revision_of(record: Record) -> str:
     return str(from_json(record.value)["revision"])
 
 
+def has_revision(record: Record, revision: str) -> bool:
+    """Compare without parsing: the revision comes straight after the version."""
+    return record.value.startswith(f'"revision":"{revision}"', record.value.find(",") + 1)
+
+
 def history_of(record: Record) -> list[str]:
     return list(from_json(record.detail)["_history"])

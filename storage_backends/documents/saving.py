@@ -1,78 +1,96 @@
 """Turn a document into a record, keeping what the stored one holds that this code cannot see."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from storage_backends import limits
 from storage_backends.contract import Record
 from storage_backends.documents import envelope
+from storage_backends.documents.codec import codec_of
+from storage_backends.documents.comparing import difference
+from storage_backends.documents.drafts import Draft
 from storage_backends.documents.envelope import Envelope, Fields
-from storage_backends.documents.loading import parse, upgraded
+from storage_backends.documents.loading import read, upgraded
+from storage_backends.errors import Unstorable
 
 if TYPE_CHECKING:
     from storage_backends.documents.document import Document
 
 
-class Draft:
-    """A document's fields at one moment, and the document that loading them will give."""
+def completed(draft: Draft, old: Record) -> Draft:
+    """For a document from a listing: the whole stored one, with this one's changes made.
 
-    def __init__(self, cls: type["Document"], fields: Fields) -> None:
-        self.fields = fields
-        self.files: list[str] = []
-        # Changing a list in place skips validation, and what is stored must load again.
-        self.document = cls.model_validate_json(to_json(fields), context={"files": self.files})
-
-    def completed(self, old: Record) -> "Draft":
-        """For a document from a listing: the whole stored one, with this one's changes made.
-
-        Its details were not read, and an upgrade that needs them has left defaults elsewhere.
-        """
-        cls = type(self.document)
-        details, listed = cls.__schema__.detail_fields, dump(parse(cls, old.value))
-        changes = {n: v for n, v in self.fields.items() if n in details or v != listed.get(n)}
-        return Draft(cls, dump(parse(cls, old.value, old.detail)) | changes)
-
-    def record(self, key: str, revision: str, old: Record | None) -> Record:
-        """Raises TooLarge."""
-        schema = self.document.__schema__
-        fields, version, history = self.fields, schema.version, [revision]
-        apart = set(schema.detail_fields)
-        if old:
-            stored = envelope.unpack(old.value, old.detail)
-            version, history = max(version, stored.version), history + stored.history
-            apart |= stored.detail.keys() - fields.keys()
-            fields = self._with_unknown(upgraded(schema.document, stored), old)
-        listed = {name: value for name, value in fields.items() if name not in apart}
-        details = {name: value for name, value in fields.items() if name in apart}
-        value, detail = Envelope(version, revision, history, listed, details).pack()
-        # A field that only newer code knows may name a file.
-        still_named = [n for n in old.files if n in value or n in detail] if old else []
-        files = tuple(dict.fromkeys(self.files + still_named))
-        record = Record(key, value, detail, schema.index_keys(self.document), files)
-        limits.check_record(record)
-        return record
-
-    def _with_unknown(self, stored: Fields, old: Record) -> Fields:
-        merged = stored | self.fields
-        changed = [n for n, v in stored.items() if _holds_objects(v) and v != merged[n]]
-        if changed:
-            known = dump(parse(type(self.document), old.value, old.detail))
-            for name in changed:
-                merged[name] = _graft(merged[name], known[name], stored[name])
-        return merged
+    Its details were not read, and an upgrade that needs them has left defaults elsewhere.
+    """
+    cls = type(draft.document)
+    details = cls.__schema__.detail_fields
+    whole, listed = read(cls, old.value, old.detail), vars(read(cls, old.value))
+    for name in draft.held:
+        value = getattr(draft.document, name)
+        if name not in listed:
+            setattr(whole, name, value)
+        elif name in details or difference(value, listed[name]):
+            vars(whole)[name] = value
+    return Draft(whole)
 
 
-def dump(document: "Document") -> Fields:
-    fields: Fields = document.__pydantic_serializer__.to_python(
-        document, mode="json", exclude_computed_fields=True, warnings=False
-    )
-    del fields["revision"]
-    return fields
+def record_of(draft: Draft, key: str, revision: str, old: Record | None) -> Record:
+    """Raises TooLarge, Unreadable or Unstorable."""
+    schema = draft.document.__schema__
+    fields, history = draft.fields, [revision]
+    names = codec_of(schema.document).names
+    apart = {names[name] for name in schema.detail_fields}
+    if old:
+        stored = envelope.unpack(old.value, old.detail)
+        history += stored.history
+        apart |= stored.detail.keys() - names.values()
+        fields = _with_unknown(draft, upgraded(schema.document, stored), old)
+    listed = {name: value for name, value in fields.items() if name not in apart}
+    details = {name: value for name, value in fields.items() if name in apart}
+    value, detail = Envelope(schema.version, revision, history, listed, details).pack()
+    # A field that only newer code knows may name a file.
+    still_named = [n for n in old.files if n in value or n in detail] if old else []
+    files = tuple(dict.fromkeys(draft.files + still_named))
+    record = Record(key, value, detail, schema.index_keys(draft.document), files)
+    limits.check_record(record)
+    return record
 
 
-def _holds_objects(value: Any) -> bool:
-    return type(value) is dict or (type(value) is list and any(map(_holds_objects, value)))
+def _with_unknown(draft: Draft, stored: Fields, old: Record) -> Fields:
+    """Return the draft's fields, with whatever loading dropped or replaced in the stored ones."""
+    cls = type(draft.document)
+    before = read(cls, old.value, old.detail)
+    known = _as_written(before)
+    if known == stored:
+        return draft.fields
+    merged = {name: value for name, value in stored.items() if name not in known}
+    for name, value in draft.fields.items():
+        # A validator may have put a fallback in place of a value that only newer code knows.
+        untouched = name in stored and to_json(value) == to_json(known.get(name))
+        merged[name] = (
+            stored[name] if untouched else _graft(value, known.get(name), stored.get(name))
+        )
+    for name in draft.reads_back_from(merged):
+        raise Unstorable(
+            f"{cls.__name__}.{name} would be overridden by stored data that the class no longer "
+            "declares. Raise Meta.version, and remove that data in upgrade()."
+        )
+    return merged
+
+
+def _as_written(document: "Document") -> Fields:
+    codec = codec_of(type(document))
+    if not codec.has_serializers:
+        with suppress(ValueError):
+            return codec.dump(document)
+    try:
+        return Draft(document).fields
+    except (Unstorable, ValidationError):
+        # The save may be what puts this right.
+        return codec.dump(document, plain=True)
 
 
 def _graft(new: Any, known: Any, stored: Any) -> Any:

@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from storage_backends import keys, limits
 from storage_backends.contract import Record
 from storage_backends.documents.envelope import Envelope
-from storage_backends.documents.loading import parse, why
+from storage_backends.documents.loading import check_version, parse, why
 from storage_backends.documents.schema import Schema
-from storage_backends.errors import InvalidArchive, InvalidQuery, TooLarge
+from storage_backends.errors import InvalidArchive, InvalidQuery, TooLarge, Unreadable
 from storage_backends.exports.archive import damaged
 from storage_backends.files.names import PATTERN
 
@@ -63,12 +63,13 @@ def record_from(text: bytes, schemas: Mapping[str, Schema]) -> Record:
     try:
         # A type that this release lacks is kept as it is, and indexed when its code arrives.
         if schema := schemas.get(_type_in(line.key)):
+            check_version(schema.document, record.value)
             document = parse(schema.document, record.value, record.detail)
             if schema.locate(vars(document))[1] != line.key:
                 raise damaged(f"the record {line.key[:200]} is under another's key")
             record.indexes = schema.index_keys(document)
         limits.check_record(record)
-    except (ValidationError, InvalidQuery, TooLarge) as error:
+    except (ValidationError, InvalidQuery, TooLarge, Unreadable) as error:
         raise InvalidArchive(
             f"The record {line.key[:200]} cannot be stored: {why(error)}"
         ) from error

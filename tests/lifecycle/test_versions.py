@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.base import ContentFile
 
-from storage_backends import save_file
+from storage_backends import Unreadable, save_file
 from storage_backends.documents.loading import origin_of
 from tests.lifecycle.releases import First, RicherStep, Second, Step, Wider
 
@@ -80,7 +80,8 @@ def test_older_code_keeps_newer_fields_of_nested_models(read):
 
 
 @either_way
-def test_a_save_by_older_code_does_not_cause_a_second_upgrade(read):
+def test_older_code_cannot_save_over_a_newer_version(read):
     Second(title="Soup", rank=3).save()
-    read(First).save()
+    with pytest.raises(Unreadable):
+        read(First).save()
     assert (got(Second).title, got(Second).rank) == ("Soup", 3)

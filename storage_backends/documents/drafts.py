@@ -1,0 +1,139 @@
+"""Find JSON for a document that reads back as that document, or refuse to save it."""
+
+from traceback import extract_tb
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from pydantic import ValidationError
+from pydantic_core import PydanticCustomError, to_json
+
+from storage_backends.documents.codec import codec_of
+from storage_backends.documents.comparing import Difference, difference, state_of
+from storage_backends.documents.envelope import Fields
+from storage_backends.documents.loading import STORED
+from storage_backends.errors import Unstorable
+
+if TYPE_CHECKING:
+    from storage_backends.documents.document import Document
+
+# What went wrong, by field. "" stands for the document as a whole.
+Faults = dict[str, Difference | Exception]
+
+
+class Draft:
+    """A document's JSON fields at one moment, and the document that loading them will give.
+
+    Raises ValidationError if they would not load, and Unstorable if they would load differently.
+    """
+
+    def __init__(self, document: "Document") -> None:
+        self._cls, self._codec = type(document), codec_of(type(document))
+        self._values = state_of(document) or {}
+        self._values.pop("revision", None)
+        # A document from a listing lacks its Detail fields.
+        self.held = list(self._values)
+        if faults := self._write(document):
+            self._refuse(*next(iter(faults.items())))
+
+    def reads_back_from(self, fields: Fields) -> Faults:
+        """Return how loading these fields would fail to give this draft's document."""
+        whole = state_of(self.document) or {}
+        return self._read(fields, {name: whole[name] for name in self.held})[2]
+
+    def _write(self, document: "Document") -> Faults:
+        """Use the class's serializers, since a validator may undo them, except where they lose."""
+        try:
+            faults = self._try(self._codec.dump(document))
+        except Exception as error:
+            faults = {"": error}
+        plain: set[str] = set()
+        while faults and not faults.keys() <= plain:
+            plain |= faults.keys()
+            faults = self._try_by_field(document, plain - {""})
+        if faults:
+            whole = self._try_by_field(document, set(self._values))
+            faults = whole and faults
+        # Pydantic does not validate a default, such as `tags: list[str] = ()`.
+        for name in faults.keys() & self._cls.model_fields.keys() - document.model_fields_set:
+            if self._values.get(name, self) == self._cls.model_fields[name].default:
+                setattr(document, name, self._values[name])
+                self._values[name] = getattr(document, name)
+                return self._write(document)
+        return faults
+
+    def _try_by_field(self, document: "Document", plain: set[str]) -> Faults:
+        fields: Fields = {}
+        for name in self._values:
+            try:
+                fields |= self._codec.dump(document, plain=name in plain, only=name)
+            except Exception as error:
+                return {name: error}
+        return self._try(fields)
+
+    def _try(self, fields: Fields) -> Faults:
+        self.fields = fields
+        self.document, self.files, faults = self._read(fields, self._values)
+        return faults
+
+    def _read(self, fields: Fields, expected: Fields) -> tuple["Document", list[str], Faults]:
+        files: list[str] = []
+        read: Any = None
+        try:
+            context = {**STORED, "files": files}
+            read = self._codec.validator.validate_json(to_json(fields), context=context)
+        except ValidationError as error:
+            return read, files, {str((e["loc"] or [""])[0]): error for e in error.errors()}
+        except Exception as error:
+            # A validator that was written for input of another shape.
+            return read, files, {"": error}
+        values = vars(read) | (read.__pydantic_extra__ or {})
+        faults: Faults = {
+            name: found
+            for name, value in expected.items()
+            if (found := difference(value, values.get(name)))
+        }
+        return read, files, faults
+
+    def _refuse(self, name: str, fault: Difference | Exception) -> NoReturn:
+        """Errors reach logs, so they quote no content, and chain no exception that might."""
+        title = self._cls.__name__
+        where = f"{title}.{name}" if name in self._cls.model_fields else title
+        if isinstance(fault, ValidationError):
+            kind = fault.errors()[0]["type"]
+            problem = PydanticCustomError(kind, _INVALID)
+            loc = (name,) if name in self._cls.model_fields else ()
+            raise ValidationError.from_exception_data(
+                title, [{"type": problem, "loc": loc, "input": None}], hide_input=True
+            )
+        if isinstance(fault, Exception):
+            where = where if name else f"{title}.{_raised_in(fault)}"
+            raise Unstorable(f"{where} cannot be stored ({type(fault).__name__}). {_FAILED}")
+        where += fault.path
+        if fault.saved is fault.read:
+            raise Unstorable(f"{where} would read back with another value. {_CHANGED}")
+        raise Unstorable(
+            f"{where} holds a {fault.saved.__name__} that would read back as a "
+            f"{fault.read.__name__}. {_RETYPED}"
+        )
+
+
+def _raised_in(error: Exception) -> str:
+    """Name the validator that raised, since pydantic does not say which field it was at."""
+    return f"{extract_tb(error.__traceback__)[-1].name}()"
+
+
+_INVALID = (
+    "This would not load again. Give it a value that its type allows, and make its validators "
+    "accept their own result."
+)
+_FAILED = (
+    "Declare a type that JSON can hold, or give it a serializer and a validator that undoes it. "
+    "A validator must accept its own result. Keep what is not to be stored in a PrivateAttr."
+)
+_CHANGED = (
+    "Make its validators leave their own result unchanged, declare the exact type of any keys or "
+    "members, and assign the field again after changing it in place."
+)
+_RETYPED = (
+    "Declare that exact type in place of Any or a base class, tell a union's members apart with a "
+    "discriminator, or convert the value first."
+)
