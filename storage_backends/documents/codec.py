@@ -183,8 +183,16 @@ def _writing(node: Node) -> Node:
 def _writing_plainly(node: Node) -> Node:
     if _has_own_serializer(node):
         del node["serialization"]
+        # A secret's node has this type, and would now be masked.
+        if node["type"] == "json-or-python":
+            node["serialization"] = core_schema.wrap_serializer_function_ser_schema(
+                lambda value, serialize: _reveal(serialize, value)
+            )
     if node["type"] == "bytes":
         node.setdefault("serialization", core_schema.plain_serializer_function_ser_schema(_tag))
+    # An object cannot be a key.
+    if (keys := node.get("keys_schema", {})).get("serialization", {}).get("function") is _tag:
+        del keys["serialization"]
     return _writing(node)
 
 
