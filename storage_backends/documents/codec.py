@@ -21,6 +21,8 @@ from pydantic_core import (
 from storage_backends.documents.envelope import Fields
 from storage_backends.documents.renaming import fields_of, stored_name, stored_names
 
+# The validation context of a document that is read from its stored form.
+STORED = {"stored": True}
 SECRETS = (Secret, SecretStr, SecretBytes)
 # The key of an object that stands for bytes, where their model's own encoding loses them.
 BYTES = "$base64"

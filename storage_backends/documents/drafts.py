@@ -1,31 +1,29 @@
 """Find JSON for a document that reads back as that document, or refuse to save it."""
 
 from traceback import extract_tb
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, Generic, NoReturn, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticCustomError, to_json
 
-from storage_backends.documents.codec import codec_of
+from storage_backends.documents.codec import STORED, codec_of
 from storage_backends.documents.comparing import Difference, difference, state_of
 from storage_backends.documents.envelope import Fields
-from storage_backends.documents.loading import STORED
 from storage_backends.errors import Unstorable
 
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
+D = TypeVar("D", bound=BaseModel)
 
 # What went wrong, by field. "" stands for the document as a whole.
 Faults = dict[str, Difference | Exception]
 
 
-class Draft:
+class Draft(Generic[D]):
     """A document's JSON fields at one moment, and the document that loading them will give.
 
     Raises ValidationError if they would not load, and Unstorable if they would load differently.
     """
 
-    def __init__(self, document: "Document") -> None:
+    def __init__(self, document: D) -> None:
         self._cls, self._codec = type(document), codec_of(type(document))
         self._values = state_of(document) or {}
         self._values.pop("revision", None)
@@ -39,7 +37,7 @@ class Draft:
         whole = state_of(self.document) or {}
         return self._read(fields, {name: whole[name] for name in self.held})[2]
 
-    def _write(self, document: "Document") -> Faults:
+    def _write(self, document: D) -> Faults:
         """Use the class's serializers, since a validator may undo them, except where they lose."""
         try:
             faults = self._try(self._codec.dump(document))
@@ -60,7 +58,7 @@ class Draft:
                 return self._write(document)
         return faults
 
-    def _try_by_field(self, document: "Document", plain: set[str]) -> Faults:
+    def _try_by_field(self, document: D, plain: set[str]) -> Faults:
         fields: Fields = {}
         for name in self._values:
             try:
@@ -74,7 +72,7 @@ class Draft:
         self.document, self.files, faults = self._read(fields, self._values)
         return faults
 
-    def _read(self, fields: Fields, expected: Fields) -> tuple["Document", list[str], Faults]:
+    def _read(self, fields: Fields, expected: Fields) -> tuple[D, list[str], Faults]:
         files: list[str] = []
         read: Any = None
         try:

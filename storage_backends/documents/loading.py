@@ -7,7 +7,7 @@ from pydantic_core import to_json
 
 from storage_backends.contract import Record
 from storage_backends.documents import envelope
-from storage_backends.documents.codec import codec_of
+from storage_backends.documents.codec import STORED, codec_of
 from storage_backends.documents.envelope import Envelope, Fields
 from storage_backends.errors import Unreadable
 
@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from storage_backends.documents.document import Document
 
 D = TypeVar("D", bound="Document")
-
-# The validation context of a document that is read from its stored form.
-STORED = {"stored": True}
 
 
 class Origin(NamedTuple):

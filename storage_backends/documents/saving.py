@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from storage_backends.documents.document import Document
 
 
-def completed(draft: Draft, old: Record) -> Draft:
+def completed(draft: Draft["Document"], old: Record) -> Draft["Document"]:
     """For a document from a listing: the whole stored one, with this one's changes made.
 
     Its details were not read, and an upgrade that needs them has left defaults elsewhere.
@@ -37,7 +37,7 @@ def completed(draft: Draft, old: Record) -> Draft:
     return Draft(whole)
 
 
-def record_of(draft: Draft, key: str, revision: str, old: Record | None) -> Record:
+def record_of(draft: Draft["Document"], key: str, revision: str, old: Record | None) -> Record:
     """Raises TooLarge, Unreadable or Unstorable."""
     schema = draft.document.__schema__
     fields, history = draft.fields, [revision]
@@ -59,7 +59,7 @@ def record_of(draft: Draft, key: str, revision: str, old: Record | None) -> Reco
     return record
 
 
-def _with_unknown(draft: Draft, stored: Fields, old: Record) -> Fields:
+def _with_unknown(draft: Draft["Document"], stored: Fields, old: Record) -> Fields:
     """Return the draft's fields, with whatever loading dropped or replaced in the stored ones."""
     cls = type(draft.document)
     before = read(cls, old.value, old.detail)
