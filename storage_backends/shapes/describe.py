@@ -19,7 +19,7 @@ from pydantic_core import to_jsonable_python
 
 from storage_backends.documents import hints
 from storage_backends.documents.document import Document
-from storage_backends.documents.renaming import stored_name
+from storage_backends.documents.renaming import stored_names
 from storage_backends.documents.schema import spell
 
 Shape = dict[str, Any]
@@ -36,17 +36,17 @@ _VALUE_TYPES = (list, dict, set, frozenset, tuple, str, bytes, int, float, Decim
 def describe(document: type[Document]) -> Shape:
     """Return the class's shape, which callers share and so must not change."""
     schema = document.__schema__
-    body = _object(document, ())
-    del body["fields"]["revision"]
+    body, stored = _object(document, ()), stored_names(document)
+    del body["fields"][stored["revision"]]
     for name in schema.detail_fields:
-        body["fields"][schema.stored_name(name)]["detail"] = True
+        body["fields"][stored[name]]["detail"] = True
     upgrades = any("upgrade" in vars(base) for base in document.__mro__ if base is not Document)
     return {
         "class": document.__name__,
         "version": schema.version,
         **({"upgrade": True} if upgrades else {}),
-        "group": schema.group and schema.stored_name(schema.group),
-        "key": [schema.stored_name(name) for name in schema.key],
+        "group": schema.group and stored[schema.group],
+        "key": [stored[name] for name in schema.key],
         "indexes": [
             " ".join(spell(schema.stored_name(name), down) for name, down in index.columns)
             + " (sparse)" * bool(index.sparse)
@@ -64,7 +64,7 @@ def _object(model: type, within: tuple[Any, ...]) -> Shape:
         validators = [each.info.fields for each in decorators.field_validators.values()]
         if decorators.model_validators:
             shape["validators"] = len(decorators.model_validators)
-    shape["fields"] = {}
+    shape["fields"], stored = {}, stored_names(model)
     for name, field in declared.items():
         node = _node(hints.hint_of(field), config, (*within, model))
         if count := sum(name in named or "*" in named for named in validators):
@@ -73,7 +73,7 @@ def _object(model: type, within: tuple[Any, ...]) -> Shape:
             node["default_varies"] = True
         elif not field.is_required():
             node["default"] = _plain(field.get_default(call_default_factory=True))
-        shape["fields"][stored_name(name, field)] = node
+        shape["fields"][stored[name]] = node
     return shape
 
 
@@ -144,9 +144,9 @@ def _constraints(metadata: list[Any], config: dict[str, Any]) -> Shape:
 def _plain(value: Any) -> Any:
     match value:
         case BaseModel():
-            declared = type(value).model_fields
-            given = [name for name in declared if name in value.model_fields_set]
-            return {stored_name(n, declared[n]): _plain(getattr(value, n)) for n in given}
+            stored = stored_names(type(value))
+            given = [name for name in stored if name in value.model_fields_set]
+            return {stored[name]: _plain(getattr(value, name)) for name in given}
         case set() | frozenset():
             return sorted(map(_plain, value), key=repr)
         case list() | tuple():

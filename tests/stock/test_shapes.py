@@ -14,8 +14,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, create_model
 from typing_extensions import TypedDict
 
-from storage_backends import Detail, Index
-from storage_backends.documents.renaming import StoredAs
+from storage_backends import Detail, Index, StoredAs
 from storage_backends.shapes.compare import compare
 from storage_backends.shapes.describe import describe
 from tests.stock.declaring import declare
@@ -129,6 +128,15 @@ def test_a_change_to_where_things_lie_is_unsafe(change, problem):
 def test_dataclasses_and_typed_dicts_are_looked_into(make):
     before, after = (declare(x=make("Part", [("y", kind)])) for kind in (str, int))
     assert "note.x.y: the type changed" in problems(before, after)
+
+
+def test_an_alias_counts_only_where_it_is_stored():
+    def aliased(alias, **config):
+        return declare(x=create_model("Part", y=(int, Field(0, alias=alias)), __config__=config))
+
+    assert problems(aliased("a"), aliased("b")) == ""
+    before, after = (aliased(alias, serialize_by_alias=True) for alias in "ab")
+    assert 'StoredAs("a")' in problems(before, after)
 
 
 def test_a_shape_ignores_spelling_and_prose():
