@@ -1,5 +1,6 @@
 """The FREEHOLD setting. Each part of the app declares the keys that it reads as a Section."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, cast
@@ -10,6 +11,8 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tenants.sandbox import sandboxed, under_test
+
 
 class Section(BaseModel):
     """Typed access to some keys of the setting: the field `site_url` is the key "SITE_URL"."""
@@ -18,7 +21,7 @@ class Section(BaseModel):
 
     @classmethod
     def get(cls) -> Self:
-        return cast(Self, _load(cls))
+        return cast(Self, _load(cls, under_test()))
 
 
 class Core(Section):
@@ -30,12 +33,15 @@ class Core(Section):
     site_url: str = "http://localhost:8000"
     # Seconds that a placement is kept after its tenant has left it.
     retention: float = 24 * 3600
+    # The keys that tests take as they are, and "BROKER" for Celery's. See tenants.sandbox.
+    tests_use: tuple[str, ...] = ()
 
 
 @cache
-def _load(section: type[Section]) -> Section:
+def _load(section: type[Section], testing: bool) -> Section:
+    keys = getattr(settings, "FREEHOLD", {})
     try:
-        return section.model_validate(getattr(settings, "FREEHOLD", {}))
+        return section.model_validate(sandboxed(keys) if testing else keys)
     except ValidationError as error:
         # Built by hand, since pydantic's own message would repeat values that may be secret.
         problems = (f"FREEHOLD{list(each['loc'])}: {each['msg']}." for each in error.errors())
@@ -46,3 +52,7 @@ def _load(section: type[Section]) -> Section:
 def _forget(setting: str, **kwargs: Any) -> None:
     if setting == "FREEHOLD":
         _load.cache_clear()
+
+
+# Each process of a parallel test run has a data directory of its own.
+os.register_at_fork(after_in_child=_load.cache_clear)

@@ -7,6 +7,6 @@ class TrackerConfig(AppConfig):
     name = "saas.tracker"
 
     def ready(self) -> None:
-        # Every process needs all the documents, the quota and the tasks, pages or no pages.
-        for module in ("tasks", "imports.tasks", "upkeep"):
+        # Every process needs these tasks too, which are not in the module that `tenants` finds.
+        for module in ("imports.tasks", "upkeep"):
             import_module(f"{self.name}.{module}")

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from celery import Task
 
+from tenants.sandbox import SERVICES
+
 # pytest loads this module before Django is set up, so models are imported only in fixtures.
 if TYPE_CHECKING:
     from tenants.testing.worker import Worker
     from tenants.testing.workspace import Workspace
 
 # Whatever the settings name, a test starts on the built-in tiers, under /w/, and away from Azure.
-UNSET = {"TIERS", "TIER_OPTIONS", "RESOLVERS", "AZURE_SUBSCRIPTION"}
+UNSET = {"TIERS", "TIER_OPTIONS", "RESOLVERS", *SERVICES}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,9 +37,11 @@ def configure(settings: Any, tmp_path: Path) -> Callable[..., None]:
     """Change keys of the FREEHOLD setting for this test: configure(RETENTION=0)."""
 
     def change(**keys: object) -> None:
-        settings.FREEHOLD = {**settings.FREEHOLD, **keys}
+        chosen = [*settings.FREEHOLD.get("TESTS_USE", ()), *keys]
+        settings.FREEHOLD = {**settings.FREEHOLD, "TESTS_USE": chosen, **keys}
 
-    settings.FREEHOLD = {key: value for key, value in settings.FREEHOLD.items() if key not in UNSET}
+    unset = UNSET.difference(settings.FREEHOLD.get("TESTS_USE", ()))
+    settings.FREEHOLD = {key: value for key, value in settings.FREEHOLD.items() if key not in unset}
     change(DATA=tmp_path / "data", PROFILE="embedded", METER_INTERVAL=0)
     return change
 
