@@ -12,11 +12,16 @@ from .models import Role as Role
 from .models import Tenant as Tenant
 from .operations.downloads import serve_file as serve_file
 from .operations.fleet import across_tenants as across_tenants
+from .orm import TenantManager as TenantManager
+from .orm import TenantModel as TenantModel
+from .orm import TenantQuerySet as TenantQuerySet
+from .orm import unscoped as unscoped
 from .people import Member as Member
 from .people import current_member as current_member
 from .people import members as members
 from .quotas import Quota as Quota
 from .ratelimits import RateLimit as RateLimit
+from .web.links import workspace_root as workspace_root
 from .web.links import workspace_url as workspace_url
 from .web.permissions import requires as requires
 from .workspaces.creation import create_tenant as create_tenant

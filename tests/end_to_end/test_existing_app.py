@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.support.manual import blocks
 
-MODELS, LINK, DOCUMENTS, LOAD = blocks("existing-app.md", "python")
+MODELS, LINK, DOCUMENTS, LOAD, SCOPED = blocks("existing-app.md", "python")
 
 SETTINGS = """
 INSTALLED_APPS += ["notes"]
@@ -71,3 +71,41 @@ def test_organisations_are_linked_and_their_rows_loaded_once_however_often_that_
         "south": ["south", roles, [3]],
         "old rows": 3,
     }
+
+
+DATA_MIGRATION = """
+from django.db import migrations
+
+
+def shout(apps, editor):
+    apps.get_model("notes", "Label").objects.update(name="LOUD")
+
+
+class Migration(migrations.Migration):
+    dependencies = [("notes", "0001_initial")]
+    operations = [migrations.RunPython(shout)]
+"""
+LABELS = """
+from django.core.management import call_command
+from notes.models import Label
+from tenants import create_tenant, enter
+
+call_command("migrate", "notes", "0001", verbosity=0)
+for slug in ("north", "south"):
+    with enter(create_tenant(slug, owner="you@example.com")):
+        Label.objects.create(name=slug)
+call_command("migrate", verbosity=0)
+call_command("makemigrations", check=True, verbosity=0)
+"""
+
+
+def test_a_scoped_model_is_migrated_and_dumped_for_every_tenant(project):
+    project.append("shelf/settings.py", 'INSTALLED_APPS.insert(0, "notes")\n')
+    project.append("notes/__init__.py", "")
+    project.append("notes/models.py", SCOPED)
+    project.run("python manage.py makemigrations notes", "python manage.py migrate")
+    project.append("notes/migrations/0002_shout.py", DATA_MIGRATION)
+    project.append("steps.py", LABELS)
+    project.run("python manage.py shell --command 'import steps'")
+    dumped = json.loads(project.run("python manage.py dumpdata notes"))
+    assert [row["fields"]["name"] for row in dumped] == ["LOUD", "LOUD"]

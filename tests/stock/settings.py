@@ -1,4 +1,4 @@
-"""The tutorial's project: a new `startproject`, with that page's files and nothing else."""
+"""The tutorial's project: a new `startproject`, with that page's files and a ledger app."""
 
 import subprocess
 import sys
@@ -15,8 +15,9 @@ for _name, _code in TUTORIAL_FILES:
 sys.path.append(str(_root))
 
 from shelf.settings import *  # noqa: E402, F403
-from shelf.settings import DATABASES  # noqa: E402
+from shelf.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
+INSTALLED_APPS += ["tests.stock.ledger"]
 # A file, since tests use threads and an in-memory database locks whole tables between them.
 DATABASES["default"]["TEST"] = {"NAME": _root / "test.sqlite3"}
 DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA synchronous = OFF"

@@ -1,0 +1,1 @@
+"""An app of ORM models, such as a project has beside its documents."""
