@@ -22,7 +22,8 @@ class Member:
     def of(cls, membership: Membership) -> "Member":
         user = membership.user
         name = user.get_full_name() if hasattr(user, "get_full_name") else ""
-        contact = getattr(user, user.get_email_field_name(), "") or membership.email
+        own = "" if membership.awaits_proof else getattr(user, user.get_email_field_name(), "")
+        contact = own or membership.email
         return cls(membership.email, name or membership.email, Role(membership.role), contact)
 
     def require(self, role: Role) -> None:

@@ -87,6 +87,7 @@ def _variables(data: Path, port: int, profile: str | None) -> dict[str, str]:
         raise DidNotStart(f"{data} holds a demo on the {its_profile} profile. Pass another --data.")
     return {
         "FREEHOLD_DEMO": "true",
+        "FREEHOLD_CONSOLE_SECOND_FACTOR": "false",
         "FREEHOLD_PROFILE": its_profile,
         "FREEHOLD_SITE_URL": f"http://localhost:{port}",
         "FREEHOLD_RETENTION": "300",

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from storage_backends.files.local import written_whole
 from tenants.cli import Options, add_action, tenant_of
+from tenants.cli.workspaces import explain_proof
 from tenants.errors import Refused
 from tenants.lifecycle import deletion, exports, suspension
 from tenants.lifecycle.attendance import abandoned
@@ -70,6 +71,7 @@ def restore(out: OutputWrapper, options: Options) -> None:
         raise Refused(f"{options['file']} could not be restored: {error.strerror}.") from error
     address = workspace_url(tenant=tenant)
     out.write(f"Restored {_amount(content.records, content.files)} to {address}")
+    explain_proof(out, tenant)
 
 
 def suspend(out: OutputWrapper, options: Options) -> None:

@@ -1,17 +1,19 @@
-"""tenant create, list, show and token."""
+"""tenant create, confirm, list, show and token."""
 
 import json
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.contrib.auth import get_user_model
 from django.core.management.base import OutputWrapper
-from django.core.validators import validate_email
 
 from tenants.cli import Options, add_action, tenant_of
 from tenants.errors import Refused
+from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.models import Tenant
 from tenants.web.links import workspace_url
-from tenants.workspaces.creation import create_tenant, user_for
+from tenants.workspaces.creation import create_tenant
+from tenants.workspaces.invitations import ask_for_proof
+from tenants.workspaces.members import confirm_member
 from tenants.workspaces.tokens import create_token
 
 
@@ -23,6 +25,7 @@ def add_actions(actions: Any) -> None:
     parser.add_argument("--region", default="")
     parser.add_argument("--key-uri", default="", help="a Key Vault key, where the tier takes one")
     parser.add_argument("--no-limits", action="store_true", help="lift rate limits and quotas")
+    add_action(actions, "confirm", confirm).add_argument("--user", required=True, metavar="NAME")
     add_action(actions, "list", list_all, slug=False)
     add_action(actions, "show", show).add_argument("--json", action="store_true")
     add_action(actions, "token", token).add_argument("--user", required=True, metavar="EMAIL")
@@ -30,13 +33,9 @@ def add_actions(actions: Any) -> None:
 
 def create(out: OutputWrapper, options: Options) -> None:
     """Create a workspace, and its owner if new."""
-    try:
-        validate_email(options["owner"])
-    except ValidationError:
-        raise Refused(f"{options['owner']!r} is not an email address.") from None
     tenant = create_tenant(
         options["slug"],
-        owner=user_for(options["owner"]),
+        owner=options["owner"],
         name=options["name"],
         tier=options["tier"],
         region=options["region"],
@@ -44,6 +43,29 @@ def create(out: OutputWrapper, options: Options) -> None:
         unlimited=options["no_limits"],
     )
     out.write(f"Created {workspace_url(tenant=tenant)}")
+    explain_proof(out, tenant)
+
+
+def explain_proof(out: OutputWrapper, tenant: Tenant) -> None:
+    """Show the way in, if the owner's address is one that an account has only claimed."""
+    for owner in tenant.memberships.filter(awaits_proof=True):
+        out.write(
+            f"The account {owner.user.get_username()!r} has not confirmed {owner.email}, so the "
+            f"workspace stays shut. Vouch for an account with `tenant confirm {tenant.slug} "
+            f"--user NAME`, or pass this link to the owner alone:\n{ask_for_proof(owner)}"
+        )
+
+
+def confirm(out: OutputWrapper, options: Options) -> None:
+    """Vouch that an account holds the address for which a workspace was made, and let it in."""
+    tenant, model = tenant_of(options), get_user_model()
+    user = model._default_manager.filter(**{model.USERNAME_FIELD: options["user"]}).first()
+    if user is None:
+        raise Refused(f"No account is named {options['user']!r}.")
+    if (owner := tenant.memberships.filter(awaits_proof=True).first()) is None:
+        raise Refused(f"{tenant.slug} is waiting for no address to be confirmed.")
+    confirm_member(owner, user)
+    out.write(f"{options['user']} now owns {tenant.slug}.")
 
 
 def list_all(out: OutputWrapper, options: Options) -> None:
@@ -52,7 +74,7 @@ def list_all(out: OutputWrapper, options: Options) -> None:
     for tenant in tenants.iterator():
         home = tenant.route.source if hasattr(tenant, "route") else None
         tier, isolation = (home.tier, home.isolation) if home else ("-", "-")
-        out.write(f"{tenant.slug:<40} {tenant.status:<13} {tier:<8} {isolation}")
+        out.write(f"{tenant.slug:<40} {tenant.status:<16} {tier:<8} {isolation}")
 
 
 def show(out: OutputWrapper, options: Options) -> None:
@@ -66,6 +88,7 @@ def show(out: OutputWrapper, options: Options) -> None:
         "slug": tenant.slug,
         "name": tenant.name,
         "state": tenant.status,
+        "deletion_blocker": what_blocks_deletion(tenant) or None,
         "tier": placement.tier,
         "engine": placement.engine,
         "isolation": placement.isolation,
@@ -76,7 +99,7 @@ def show(out: OutputWrapper, options: Options) -> None:
         "phase": move.phase if move else None,
         "copied": move.copied if move else 0,
     }
-    lines = (f"{name:<10} {value}" for name, value in facts.items())
+    lines = (f"{name:<16} {value}" for name, value in facts.items())
     out.write(json.dumps(facts) if options["json"] else "\n".join(lines))
 
 

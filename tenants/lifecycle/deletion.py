@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from tenants.errors import Refused
 from tenants.lifecycle.conf import Lifecycle
-from tenants.lifecycle.erasure import erase
+from tenants.lifecycle.erasure import erase, what_blocks_deletion
 from tenants.models import Tenant
+from tenants.models.removal import Blocked
 from tenants.web.links import workspace_url
 from tenants.workspaces.audit import record
 from tenants.workspaces.mail import tell_owners
@@ -20,6 +21,8 @@ def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None 
 
     Asking again can only bring the date forward.
     """
+    if problem := what_blocks_deletion(tenant):
+        raise Blocked(problem)
     wait = timedelta(seconds=Lifecycle.get().deletion_wait) if wait is None else wait
     due = timezone.now() + wait
     when = f"{due:%-d %B %Y at %H:%M} UTC"
@@ -41,7 +44,7 @@ def cancel_deletion(tenant: Tenant, *, by: Any = None) -> None:
     """Open the workspace again. Raises Refused once the deletion has begun."""
     with transaction.atomic():
         waiting = Tenant.objects.filter(pk=tenant.pk).exclude(delete_after=None)
-        if not waiting.update(delete_after=None):
+        if not waiting.update(delete_after=None, deletion_problem=""):
             raise Refused("This workspace has no deletion that can be cancelled.")
         record(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
     tenant.delete_after = None

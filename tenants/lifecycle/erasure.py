@@ -3,10 +3,10 @@
 import time
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
-from django.db.models import ManyToOneRel
+from django.db.models import Q
+from django.dispatch import Signal
 from django.utils import timezone
 
 from storage_backends.errors import PlacementGone
@@ -16,6 +16,7 @@ from tenants.lifecycle.exclusion import lock_route
 from tenants.models import Placement, Tenant
 from tenants.models.background import QueuedTask
 from tenants.models.lifecycle import Operation
+from tenants.models.removal import Blocked, Removal
 from tenants.moves.ending import stop_move
 from tenants.provisioning import connect, release
 
@@ -23,22 +24,50 @@ from tenants.provisioning import connect, release
 # upload to a shared container, so those are emptied once more after this.
 AFTERMATH = timedelta(hours=1)
 REST = 0.25
+SUBJECT = "This workspace"
+
+# Sent with `tenant` and `problem` when a deletion that has come due is first found to be blocked.
+deletion_blocked = Signal()
+
+
+def what_blocks_deletion(tenant: Tenant) -> str:
+    """Return a sentence that names the rows in the way, or "" if there are none."""
+    try:
+        _removal(tenant).check(SUBJECT)
+    except Blocked as error:
+        return str(error)
+    return ""
 
 
 @upkeep_task
 def erase(tenant: Tenant) -> None:
-    if not _step(tenant):
-        raise Again(after=REST)
+    # The sweep for due work asks again, until the blocker has gone or the deletion is cancelled.
+    with suppress(Blocked):
+        if not _step(tenant):
+            raise Again(after=REST)
 
 
 def erase_now(tenant: Tenant) -> None:
-    """Do in this process what workers would."""
+    """Do in this process what workers would. Raises Blocked."""
     while not _step(tenant):
         time.sleep(REST)
 
 
 def _step(tenant: Tenant) -> bool:
     """Work for a short while. False means: call again."""
+    try:
+        return _advance(tenant)
+    except Blocked as error:
+        problem = str(error)
+        due = Q(delete_after__isnull=False) | Q(state=Tenant.State.DELETING)
+        row = Tenant.objects.filter(due, pk=tenant.pk)
+        if row.filter(deletion_problem="").update(deletion_problem=problem):
+            deletion_blocked.send(Tenant, tenant=tenant, problem=problem)
+        row.exclude(deletion_problem=problem).update(deletion_problem=problem)
+        raise
+
+
+def _advance(tenant: Tenant) -> bool:
     if Tenant.objects.filter(pk=tenant.pk, delete_after__lte=timezone.now()).exists():
         if not _end_move(tenant):
             return False
@@ -62,7 +91,10 @@ def _end_move(tenant: Tenant) -> bool:
 
 
 def _close(tenant: Tenant) -> None:
-    """Pass the point of no return. Only the placements and a nameless tenant stay."""
+    """Pass the point of no return. Only the placements and a nameless tenant stay.
+
+    Raises Blocked, having changed nothing.
+    """
     with transaction.atomic():
         lock_route(tenant.pk)
         if not Tenant.objects.filter(pk=tenant.pk, delete_after__lte=timezone.now()).update(
@@ -72,15 +104,16 @@ def _close(tenant: Tenant) -> None:
             name="",
             domain="",
             suspension_reason="",
+            deletion_problem="",
         ):
             return
         tenant.queued_tasks.exclude(task=erase.name).delete()
-        # Whatever points at a tenant, in any app, so that no list here can fall out of date.
-        for relation in Tenant._meta.get_fields(include_hidden=True):
-            model: Any = relation.related_model
-            if isinstance(relation, ManyToOneRel) and model not in (Placement, QueuedTask):
-                model._base_manager.filter(**{relation.field.name: tenant}).delete()
+        _removal(tenant).run(SUBJECT)
         tenant.operations.create(kind=Operation.Kind.DELETION)
+
+
+def _removal(tenant: Tenant) -> Removal:
+    return Removal(tenant, *tenant.placements.all(), spared=(Tenant, Placement, QueuedTask))
 
 
 def _release_placements(tenant: Tenant, deletion: Operation) -> bool:
@@ -98,6 +131,7 @@ def _forget(tenant: Tenant) -> bool:
             if placement.model.shared and not purge(connect(placement), STEP):
                 return False
     with transaction.atomic():
+        _removal(tenant).check(SUBJECT)
         tenant.placements.all().delete()
         Tenant.objects.filter(pk=tenant.pk).delete()
     return True

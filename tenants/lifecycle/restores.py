@@ -20,7 +20,7 @@ from tenants.models.lifecycle import Operation
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier
 from tenants.workspaces.audit import record
-from tenants.workspaces.creation import prepare_tenant, register_tenant, user_for
+from tenants.workspaces.creation import prepare_tenant, register_tenant
 
 
 def restore_tenant(
@@ -38,7 +38,7 @@ def restore_tenant(
         with transaction.atomic():
             tenant = register_tenant(
                 f"restoring-{secrets.token_hex(8)}",
-                owner=user_for(owner),
+                owner=owner,
                 name=content.header.name,
                 tier=tier,
                 unlimited=unlimited,

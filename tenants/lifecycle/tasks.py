@@ -32,7 +32,8 @@ def start_due_work() -> None:
 
     deletions = Operation.objects.filter(Q(ended=None) | Q(expires__lte=now), kind=kind.DELETION)
     due = Tenant.objects.filter(Q(delete_after__lte=now) | Q(pk__in=deletions.values("tenant")))
-    for tenant in due.exclude(pk__in=tenants_with(erase))[:AT_ONCE]:
+    # Blocked ones last, so that they hold up no other.
+    for tenant in due.exclude(pk__in=tenants_with(erase)).order_by("deletion_problem")[:AT_ONCE]:
         erase.schedule(tenant, 0)
 
     start_backfills()

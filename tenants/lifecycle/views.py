@@ -15,6 +15,7 @@ from tenants.context import current_tenant
 from tenants.errors import Refused
 from tenants.lifecycle.conf import Lifecycle
 from tenants.lifecycle.deletion import cancel_deletion, schedule_deletion
+from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.lifecycle.exports import archive_of, latest_export, request_export
 from tenants.models import Role
 from tenants.ratelimits import RateLimit
@@ -77,12 +78,18 @@ def delete(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant()
     form = ConfirmationForm(request.POST if request.method == "POST" else None)
     form.fields["confirmation"].label = f"Type {tenant.slug} to confirm"
-    if form.is_valid():
+    blocker = what_blocks_deletion(tenant)
+    if form.is_valid() and not blocker:
         if not tenant.delete_after:
             schedule_deletion(tenant, by=request.user)
         return redirect("workspace:delete")
     due = timezone.now() + timedelta(seconds=Lifecycle.get().deletion_wait)
-    context = {"tenant": tenant, "form": form, "due": tenant.delete_after or due}
+    context = {
+        "tenant": tenant,
+        "form": form,
+        "due": tenant.delete_after or due,
+        "blocker": blocker,
+    }
     return render(request, "tenants/lifecycle/delete.html", context)
 
 

@@ -52,6 +52,8 @@ class Profile(models.Model):
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="tenant_profile"
     )
     time_zone = models.CharField(max_length=64, blank=True)
+    # An address that is known to be this person's, where the project keeps no such record.
+    confirmed_email = models.EmailField(blank=True, default="", db_default="")
     # Kept true by whatever provides two-factor login.
     has_second_factor = models.BooleanField(default=False)
     # Counted so that signing out also ends visits to workspaces on other hosts.

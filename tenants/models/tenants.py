@@ -55,11 +55,23 @@ class Tenant(models.Model):
     suspension_reason = models.CharField(max_length=200, blank=True)
     # Set while a deletion can still be cancelled.
     delete_after = models.DateTimeField(null=True, blank=True)
+    # What holds up a deletion that has come due.
+    deletion_problem = models.TextField(blank=True, default="", db_default="")
     requires_second_factor = models.BooleanField(default=False)
     # A custom domain, once its ownership is proved.
     domain = models.CharField(max_length=253, blank=True)
 
     class Meta:
+        # The console's. Viewing it is one permission, and each kind of action is another.
+        permissions = [
+            ("view_console", "Can view the console"),
+            ("move_tenant", "Can move workspaces"),
+            ("suspend_tenant", "Can suspend and resume workspaces"),
+            ("decide_plan", "Can approve and decline plans"),
+            ("change_capacity", "Can change throughput and drain pools"),
+            ("set_prices", "Can change prices"),
+            ("retry_task", "Can retry tasks"),
+        ]
         indexes = [models.Index(fields=["domain"], name="tenant_by_domain")]
         constraints = [
             models.UniqueConstraint(
@@ -74,7 +86,7 @@ class Tenant(models.Model):
     def status(self) -> str:
         """Return its state as an operator thinks of it, in which a closed one is not active."""
         if self.delete_after:
-            return "to be deleted"
+            return "deletion blocked" if self.deletion_problem else "to be deleted"
         return "suspended" if self.suspended else self.state
 
 

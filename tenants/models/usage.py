@@ -14,7 +14,7 @@ class Usage(models.Model):
 
     # Unconstrained, so that one deleted tenant cannot fail a batch of everyone's counts.
     tenant = models.ForeignKey(
-        Tenant, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="usage"
+        Tenant, models.CASCADE, db_constraint=False, db_index=False, related_name="usage"
     )
     # The id of the placement used. Empty for upkeep, such as a move or a purge.
     placement = models.CharField(max_length=12, blank=True)

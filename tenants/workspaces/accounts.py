@@ -10,7 +10,7 @@ from tenants.models.members import Profile
 
 
 class Accounts:
-    """Right for django.contrib.auth alone, where an operator makes every account."""
+    """Right for django.contrib.auth alone, where anyone may have typed any address."""
 
     # URL names or paths on the site. A page that is None is not linked to.
     logout_url = "/accounts/logout/"
@@ -26,12 +26,16 @@ class Accounts:
 
     def has_proved(self, user: Any, email: str) -> bool:
         """Say whether only the holder of this mailbox can be behind this account."""
-        return email == email_of(user)
+        # A superuser is an operator, and needs nobody to vouch for them.
+        vouched = getattr(user, "is_superuser", False) or profile_of(user).confirmed_email == email
+        return vouched and email == email_of(user)
 
 
 class AccountSettings(Section):
     # The dotted path of a subclass of Accounts.
     accounts: ImportString[type[Accounts]] = Accounts
+    # Whether operators need two-factor login, in a project that offers it.
+    console_second_factor: bool = True
 
 
 def accounts() -> Accounts:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
+from django.core.validators import EmailValidator
 from django.db import IntegrityError, transaction
 
 from storage_backends import Unavailable
@@ -13,7 +14,7 @@ from tenants.errors import Refused
 from tenants.models import Role, Route, Tenant
 from tenants.provisioning import allocate, connect, is_instant, provision
 from tenants.tiers import get_tier
-from tenants.workspaces.accounts import accounts, email_of
+from tenants.workspaces.accounts import accounts, email_of, update_profile
 from tenants.workspaces.audit import record
 
 # Seconds for which new storage may refuse calls, while Azure spreads its role assignments.
@@ -48,22 +49,23 @@ def register_tenant(
 ) -> Tenant:
     """Enter a tenant in the catalog. It cannot be used until prepare_tenant() says so.
 
-    Unless the owner asked in person, it is meant for whoever holds the owner's address.
-    Raises Refused, saying why.
+    The owner is a user, or an email address. For an address, the tenant stays shut until an
+    account has proved that the address is its own. Raises Refused, saying why.
     """
     tenant = Tenant(slug=slug, name=name or slug, unlimited=unlimited, state=state)
-    email = email_of(owner)
-    awaits_proof = not (by_owner or accounts().has_proved(owner, email))
     try:
         tenant.clean_fields()
         with transaction.atomic():
             tenant.save(force_insert=True)
+            user = user_for(owner) if isinstance(owner, str) else owner
+            email = email_of(user)
+            awaits_proof = isinstance(owner, str) and not accounts().has_proved(user, email)
             tenant.memberships.create(
-                user=owner, role=Role.OWNER, email=email, awaits_proof=awaits_proof
+                user=user, role=Role.OWNER, email=email, awaits_proof=awaits_proof
             )
             allocate(tenant, get_tier(tier), region=region, key_uri=key_uri)
             summary = f"Created the workspace, with {email} as owner"
-            record(tenant, "workspace.created", summary, by=owner if by_owner else None)
+            record(tenant, "workspace.created", summary, by=user if by_owner else None)
     except ValidationError as error:
         raise Refused(" ".join(error.messages)) from error
     except IntegrityError as error:
@@ -88,10 +90,18 @@ def prepare_tenant(tenant: Tenant) -> bool:
 
 
 def user_for(email: str) -> Any:
-    """Return the user with this address, creating one with no password if there is none."""
+    """Return the user with the best claim to this address, or else a new one with no password."""
+    EmailValidator("%(value)r is not an email address.")(email)
+    email = email.lower()
     model: Any = get_user_model()
-    field = model.get_email_field_name()
-    users = model._default_manager
-    return users.filter(**{f"{field}__iexact": email}).first() or users.create_user(
-        **{model.USERNAME_FIELD: email.lower(), field: email.lower()}
-    )
+    field, users = model.get_email_field_name(), model._default_manager
+    # A database may fold more letters together than lower() does.
+    alike = users.filter(**{f"{field}__iexact": email}).order_by("pk")
+    if claimants := [user for user in alike if email_of(user) == email]:
+        return max(claimants, key=lambda user: accounts().has_proved(user, email))
+    if users.filter(**{model.USERNAME_FIELD: email}).exists():
+        raise Refused(f"An account with another address is named {email}. Rename it first.")
+    user = users.create_user(**{model.USERNAME_FIELD: email, field: email})
+    # Only the mailbox or an operator can give this account a password.
+    update_profile(user, confirmed_email=email)
+    return user

@@ -10,6 +10,7 @@ from django.db import transaction
 from tenants.conf import Section
 from tenants.errors import Refused
 from tenants.models import Tenant
+from tenants.models.removal import remove
 from tenants.models.tenants import DomainClaim
 from tenants.web.addresses import site_host
 from tenants.workspaces.audit import record
@@ -46,7 +47,8 @@ def verify_domain(claim: DomainClaim, *, by: Any) -> None:
 
 
 def remove_domain(tenant: Tenant, *, by: Any) -> None:
-    DomainClaim.objects.filter(tenant=tenant).delete()
+    for claim in DomainClaim.objects.filter(tenant=tenant):
+        remove(claim, "This domain")
     if Tenant.objects.filter(pk=tenant.pk).exclude(domain="").update(domain=""):
         record(tenant, "workspace.domain_removed", f"Removed the domain {tenant.domain}", by=by)
     tenant.domain = ""

@@ -13,6 +13,7 @@ from tenants.context import enter
 from tenants.errors import Refused
 from tenants.models import Membership, Role, Tenant
 from tenants.models.members import Invitation
+from tenants.models.removal import remove
 from tenants.people import Member
 from tenants.ratelimits import RateLimit
 from tenants.web.gates import check_open
@@ -20,7 +21,7 @@ from tenants.web.links import absolute_site_url
 from tenants.workspaces import mail
 from tenants.workspaces.accounts import accounts, email_of
 from tenants.workspaces.audit import record
-from tenants.workspaces.members import MEMBERS, one_at_a_time, require_authority
+from tenants.workspaces.members import MEMBERS, confirm_member, one_at_a_time, require_authority
 
 LIFETIME = timedelta(days=7)
 # For each sender, so that more workspaces bring no more mail.
@@ -43,6 +44,17 @@ def invite(emails: list[str], role: Role, *, by: Membership) -> list[Invitation]
         return [_renew(email, role, by) for email in emails]
 
 
+def ask_for_proof(member: Membership) -> str:
+    """Mail and return a link that gives this membership to the true holder of its address."""
+    invitation, _ = member.tenant.invitations.update_or_create(
+        email=member.email, defaults={"role": member.role, "sender": member, **_fresh_link()}
+    )
+    link = link_to(invitation)
+    text = f"Sign in with an account under this address, and open this link to take it:\n\n{link}"
+    mail.send(member.email, f"{member.tenant.name} was made for you", text)
+    return link
+
+
 def send_invitations(invitations: list[Invitation]) -> bool:
     """Return whether the mail went out."""
     return mail.send_all(
@@ -53,7 +65,7 @@ def send_invitations(invitations: list[Invitation]) -> bool:
 @transaction.atomic
 def revoke_invitation(invitation: Invitation, *, by: Membership) -> None:
     require_authority(by, invitation.role)
-    invitation.delete()
+    remove(invitation, "This invitation")
     summary = f"Revoked the invitation of {invitation.email}"
     record(by.tenant, "invitation.revoked", summary, by=by.user)
 
@@ -82,22 +94,29 @@ def accept_invitation(invitation: Invitation, user: Any) -> None:
     check_open(tenant)
     with enter(tenant), one_at_a_time(tenant):
         unused = tenant.invitations.filter(nonce=invitation.nonce, expires__gt=timezone.now())
-        if not unused.delete()[0]:
+        holder = tenant.memberships.filter(email=invitation.email).first()
+        if not unused or (holder and not holder.awaits_proof and holder.user_id != user.pk):
             raise Refused("This invitation is no longer valid. Ask for a new one.")
-        if not tenant.memberships.filter(user=user).exists():
+        remove(unused[0], "This invitation")
+        if holder and holder.awaits_proof:
+            confirm_member(holder, user)
+        elif not tenant.memberships.filter(user=user).exists():
             MEMBERS.check()
             tenant.memberships.create(user=user, email=invitation.email, role=invitation.role)
             record(tenant, "member.joined", f"Joined as {invitation.get_role_display()}", by=user)
 
 
 def _renew(email: str, role: Role, sender: Membership) -> Invitation:
-    """A new nonce ends the link that was sent before."""
-    fresh = {"nonce": secrets.token_hex(12), "expires": timezone.now() + LIFETIME}
     invitation, _ = sender.tenant.invitations.update_or_create(
-        email=email, defaults={"role": role, "sender": sender, **fresh}
+        email=email, defaults={"role": role, "sender": sender, **_fresh_link()}
     )
     record(sender.tenant, "invitation.sent", f"Invited {email} as {role.label}", by=sender.user)
     return invitation
+
+
+def _fresh_link() -> dict[str, Any]:
+    """A new nonce ends the link that was sent before."""
+    return {"nonce": secrets.token_hex(12), "expires": timezone.now() + LIFETIME}
 
 
 def _letter(invitation: Invitation) -> str:

@@ -4,7 +4,8 @@ from django.contrib.auth.signals import user_logged_out
 from django.db.models import F
 from django.dispatch import receiver
 
-from tenants.models import Move
+from tenants.lifecycle.erasure import deletion_blocked
+from tenants.models import Move, Tenant
 from tenants.models.members import Profile
 from tenants.moves.signals import move_ended
 from tenants.web.links import workspace_url
@@ -18,6 +19,11 @@ def end_visits(user: Any, **kwargs: Any) -> None:
     if user is not None:
         Profile.objects.get_or_create(user=user)
         Profile.objects.filter(user=user).update(sign_outs=F("sign_outs") + 1)
+
+
+@receiver(deletion_blocked)
+def report_blocked_deletion(tenant: Tenant, problem: str, **kwargs: Any) -> None:
+    tell_owners(tenant, "not deleted yet", f"Nothing has been removed. {problem}")
 
 
 @receiver(move_ended)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from tenants.errors import Refused
 from tenants.models import ApiToken, Membership
+from tenants.models.removal import remove
 from tenants.workspaces.audit import record
 
 MOST_A_MEMBER = 200
@@ -35,7 +36,7 @@ def create_token(
 
 @transaction.atomic
 def revoke_token(token: ApiToken, *, by: Membership) -> None:
-    token.delete()
+    remove(token, "This token")
     summary = f"Revoked the token “{token.name}” of {token.membership.email}"
     record(by.tenant, "token.revoked", summary, by=by.user)
 

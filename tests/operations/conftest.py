@@ -3,6 +3,7 @@ from django.test import Client
 
 from saas.accounts.models import User
 from tenants.operations import budgets, tallies
+from tenants.workspaces.accounts import update_profile
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +15,9 @@ def _forget_other_tests():
 @pytest.fixture
 def operator(db):
     client = Client()
-    client.force_login(User.objects.create_user("operator@example.com", is_staff=True))
+    user = User.objects.create_superuser("operator@example.com", None)
+    update_profile(user, has_second_factor=True)
+    client.force_login(user)
     return client
 
 

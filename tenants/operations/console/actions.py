@@ -109,34 +109,46 @@ def _home_where(test: Any) -> Any:
     return lambda tenant: hasattr(tenant, "route") and test(tenant.route.source)
 
 
+MOVE = "tenants.move_tenant"
+SUSPEND = "tenants.suspend_tenant"
+DECIDE = "tenants.decide_plan"
+CAPACITY = "tenants.change_capacity"
+RETRY = "tenants.retry_task"
+
 ON_TENANT = [
-    Action("Move", move, _home_where(bool), MoveForm),
-    Action("Suspend", suspend, lambda tenant: not tenant.suspended, ReasonForm),
-    Action("Resume", resume, lambda tenant: tenant.suspended),
+    Action("Move", move, MOVE, _home_where(bool), MoveForm),
+    Action("Suspend", suspend, SUSPEND, lambda tenant: not tenant.suspended, ReasonForm),
+    Action("Resume", resume, SUSPEND, lambda tenant: tenant.suspended),
     Action(
         "Change throughput",
         own_throughput,
+        CAPACITY,
         _home_where(lambda home: home.throughput and home.model.throughput_of == "placement"),
         ThroughputForm,
     ),
     Action(
-        "Set bucket", bucket, _home_where(lambda home: get_tier(home.tier).has_buckets), BucketForm
+        "Set bucket",
+        bucket,
+        CAPACITY,
+        _home_where(lambda home: get_tier(home.tier).has_buckets),
+        BucketForm,
     ),
 ]
-ON_FINDING = [Action("Move", follow, lambda finding: finding.tier and not finding.ended)]
-ON_MOVE = [Action("Cancel move", cancel, lambda move: move.can_cancel)]
+ON_FINDING = [Action("Move", follow, MOVE, lambda finding: finding.tier and not finding.ended)]
+ON_MOVE = [Action("Cancel move", cancel, MOVE, lambda move: move.can_cancel)]
 ON_PLAN_REQUEST = [
-    Action("Approve", approve, lambda request: not request.decided),
-    Action("Decline", decline, lambda request: not request.decided, ReasonForm),
+    Action("Approve", approve, DECIDE, lambda request: not request.decided),
+    Action("Decline", decline, DECIDE, lambda request: not request.decided, ReasonForm),
 ]
 ON_POOL = [
     Action(
         "Change throughput",
         pool_throughput,
+        CAPACITY,
         lambda pool: pool.throughput and pool.model.throughput_of == "pool",
         ThroughputForm,
     ),
-    Action("Drain", drain),
-    Action("Reopen", reopen, lambda pool: not pool.is_open),
+    Action("Drain", drain, CAPACITY),
+    Action("Reopen", reopen, CAPACITY, lambda pool: not pool.is_open),
 ]
-ON_TASK = [Action("Retry", retry, lambda task: task.failed)]
+ON_TASK = [Action("Retry", retry, RETRY, lambda task: task.failed)]

@@ -18,7 +18,7 @@ from tenants.operations.console.site import console
 class Pools(Listing):
     """Storage that workspaces share. One that has moved away keeps its room until it is purged."""
 
-    list_display = ["pool", "kind", "region", "filled", "request_units", "status", "buttons"]
+    list_display = ["pool", "kind", "region", "filled", "request_units", "status"]
     list_filter = ["engine", "is_open"]
     list_select_related = ["drain"]
     search_fields = ["name", "account"]

@@ -75,7 +75,7 @@ class Prices(Listing):
         return ITEMS[price.item].description
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return console.has_permission(request)
+        return request.user.has_perm("tenants.set_prices")
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         defaults = [Price(name, item.default) for name, item in ITEMS.items()]

@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -27,6 +28,7 @@ class Action:
     label: str
     # Called with the row, `by` and the form's fields. It returns what it did, for the audit log.
     run: Callable[..., str]
+    permission: str
     when: Callable[[Any], object] = bool
     # Built from the posted data, with the row as initial["row"].
     form: type[forms.Form] = forms.Form
@@ -64,9 +66,10 @@ class Listing(admin.ModelAdmin):  # type: ignore[type-arg]
         return super().changelist_view(request, context | (extra_context or {}))
 
     def act(self, request: HttpRequest, pk: str, action: str) -> HttpResponse:
-        row = self.get_object(request, pk)
         chosen = next((each for each in self.row_actions if each.run.__name__ == action), None)
-        if row is None or chosen is None:
+        if chosen and not request.user.has_perm(chosen.permission):
+            raise PermissionDenied(f"This needs the permission {chosen.permission}.")
+        if chosen is None or (row := self.get_object(request, pk)) is None:
             raise Http404
         if not chosen.when(row):
             messages.warning(request, f"“{chosen.label}” no longer applies to {_subject(row)}.")
@@ -89,13 +92,22 @@ class Listing(admin.ModelAdmin):  # type: ignore[type-arg]
     def url_after(self, row: Any) -> str:
         return reverse(f"console:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
-    @admin.display(description="Actions")
-    def buttons(self, row: Any) -> str:
+    def get_list_display(self, request: HttpRequest) -> Any:
+        """End with a column of buttons, for an operator who may press any."""
+
+        @admin.display(description="Actions")
+        def buttons(row: Any) -> str:
+            return self.buttons_for(request, row)
+
+        may_act = any(request.user.has_perm(action.permission) for action in self.row_actions)
+        return [*self.list_display, buttons] if may_act else self.list_display
+
+    def buttons_for(self, request: HttpRequest, row: Any) -> str:
         name = f"console:{self.opts.app_label}_{self.opts.model_name}_act"
         links = [
             (reverse(name, args=[row.pk, action.run.__name__]), action.label)
             for action in self.row_actions
-            if action.when(row)
+            if request.user.has_perm(action.permission) and action.when(row)
         ]
         return format_html_join(" ", '<a class="button" href="{}">{}</a>', links)
 

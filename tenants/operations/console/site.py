@@ -9,12 +9,13 @@ from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, resolve_url
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.operations.console.overview import overview
+from tenants.workspaces.accounts import AccountSettings, accounts, profile_of
 
 # Each section's models, and what to call them.
 SECTIONS = {
@@ -39,6 +40,12 @@ TITLES = {model: title for titles in SECTIONS.values() for model, title in title
 class Console(admin.AdminSite):
     site_header = site_title = "Operator console"
 
+    def has_permission(self, request: HttpRequest) -> bool:
+        return self._is_operator(request) and not _lacks_second_factor(request.user)
+
+    def _is_operator(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) and request.user.has_perm("tenants.view_console")
+
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Leave signing in to the site, which has the rate limits and the second factor."""
         destination = request.GET.get("next")
@@ -46,8 +53,14 @@ class Console(admin.AdminSite):
             destination = reverse("console:index")
         if not request.user.is_authenticated:
             return redirect_to_login(destination)
-        if not self.has_permission(request):
-            raise PermissionDenied("The console is for the service's operators.")
+        if not self._is_operator(request):
+            raise PermissionDenied("The console is for staff who have tenants.view_console.")
+        if _lacks_second_factor(request.user):
+            context = {"title": "Two-factor login is required", "is_nav_sidebar_enabled": False}
+            url = resolve_url(str(accounts().second_factor_url))
+            page = self.page(request, "second_factor", url=url, **context)
+            page.status_code = 403
+            return page
         return redirect(destination)
 
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
@@ -65,12 +78,18 @@ class Console(admin.AdminSite):
         return [
             {"name": name, "models": [models[key] | {"name": titles[key]} for key in titles]}
             for name, titles in SECTIONS.items()
+            if models
         ]
 
     def page(self, request: HttpRequest, name: str, **context: Any) -> TemplateResponse:
         request.current_app = self.name
         template = f"tenants/operations/console/{name}.html"
         return TemplateResponse(request, template, self.each_context(request) | context)
+
+
+def _lacks_second_factor(user: Any) -> bool:
+    required = AccountSettings.get().console_second_factor and accounts().second_factor_url
+    return bool(required) and not profile_of(user).has_second_factor
 
 
 console = Console(name="console")

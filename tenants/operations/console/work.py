@@ -17,7 +17,7 @@ from tenants.operations.console.site import console
 class Tasks(Listing):
     """Failed tasks come first. A cause gives the kind of error and its place, never content."""
 
-    list_display = ["workspace_link", "task", "status", "created", "attempts", "why", "buttons"]
+    list_display = ["workspace_link", "task", "status", "created", "attempts", "why"]
     list_select_related = ["tenant"]
     search_fields = ["tenant__slug", "task"]
     ordering = [F("failed").desc(nulls_last=True), "-attempts", "due"]

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern, path, reverse
 
+from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.models import Move, Role, Tenant
 from tenants.models.advice import Finding
 from tenants.models.costs import Charge
@@ -87,7 +88,8 @@ class Workspaces(Listing):
             home=home,
             owners=tenant.memberships.filter(role=Role.OWNER),
             estimate=Estimate(home).here() if home else None,
-            buttons=self.buttons(tenant),
+            buttons=self.buttons_for(request, tenant),
+            blocker=what_blocks_deletion(tenant),
             findings=findings,
             moves=moves,
             charges=Charge.objects.filter(tenant_id=pk).order_by("-statement", "pk")[:12],
@@ -114,7 +116,7 @@ class Findings(Listing):
 class Approvals(Listing):
     """Plans that owners have asked for. Each spends your money, so each waits for you."""
 
-    list_display = ["workspace_link", "tier", "region", "key_uri", "requested", "state", "buttons"]
+    list_display = ["workspace_link", "tier", "region", "key_uri", "requested", "state"]
     list_filter = ["state"]
     list_select_related = ["tenant"]
     row_actions = actions.ON_PLAN_REQUEST
@@ -124,7 +126,7 @@ class Approvals(Listing):
 class Moves(Listing):
     """Moves, newest first, with the cause of any that failed or is waiting."""
 
-    list_display = ["workspace_link", "way", "phase", "progress", "requested", "problem", "buttons"]
+    list_display = ["workspace_link", "way", "phase", "progress", "requested", "problem"]
     list_filter = ["phase"]
     list_select_related = ["tenant", "source", "target"]
     search_fields = ["tenant__slug"]
