@@ -5,18 +5,21 @@ from typing import NamedTuple
 from uuid import UUID
 
 import pytest
+from django.apps import apps
+from django.contrib.auth.models import Permission
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from saas.accounts.models import User
 from tenants import Role, Tenant
-from tenants.web.permissions import rule_of
+from tenants.operations.console.site import console
+from tenants.workspaces.accounts import update_profile
+from tests.isolation.permissions import API, CONSOLE_FORMS, CONSOLE_LISTS, CONSOLE_PAGES, PAGES
 
 # Tried in turn, until one suits a route's converter. No object has them.
 SAMPLES = ["987", "NOPE", "nope", "NOPE-987", "0" * 32, "0" * 24, str(UUID(int=0))]
 API_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-# The operations that ask for more than the API's rule does.
-FOR_ADMINS = {("PATCH", "api/v1/projects/NOPE"), ("DELETE", "api/v1/projects/NOPE")}
 
 # Outside workspaces, all that a stranger may open. Anything else must ask them to sign in.
 PUBLIC = re.compile(
@@ -26,6 +29,8 @@ PUBLIC = re.compile(
 
 
 class Route(NamedTuple):
+    # As the tables spell it, and filled in.
+    name: str
     path: str
     view: object
 
@@ -35,15 +40,20 @@ class Route(NamedTuple):
 
 
 def routes_of(urlconf):
-    def walk(patterns, prefix):
+    def walk(patterns, above):
         for each in patterns:
-            path = prefix + example_of(each.pattern)
+            name, path = above.name + name_of(each.pattern), above.path + example_of(each.pattern)
             if isinstance(each, URLResolver):
-                yield from walk(each.url_patterns, path)
+                yield from walk(each.url_patterns, Route(name, path, None))
             else:
-                yield Route(path, each.callback)
+                yield Route(name, path, each.callback)
 
-    return list(walk(get_resolver(urlconf).url_patterns, ""))
+    return list(walk(get_resolver(urlconf).url_patterns, Route("", "", None)))
+
+
+def name_of(pattern):
+    text = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", str(pattern)).strip("^$")
+    return re.sub(r"<\w+:", "<", text).replace("\\", "")
 
 
 def example_of(pattern):
@@ -56,6 +66,14 @@ def example_of(pattern):
 
 
 ROUTES = routes_of("saas.workspace_urls")
+CONSOLE = routes_of("tenants.operations.console.urls")
+
+
+def least_roles(route):
+    """Return the role for each method, with None for one that nobody may use."""
+    if route.is_api:
+        return dict.fromkeys(API_METHODS) | API[route.name.removeprefix("api/v1/")]
+    return dict(zip(["GET", "POST"], PAGES[route.name], strict=True))
 
 
 def try_out(client, method, url):
@@ -71,10 +89,22 @@ def acme(make_workspace):
     return make_workspace("acme", unlimited=True)
 
 
-def test_every_page_declares_its_rule():
-    pages = [route for route in ROUTES if not route.is_api]
-    assert len(pages) > 30
-    assert [page.path for page in pages if not hasattr(page.view, "workspace_rule")] == []
+def operator(codenames):
+    user = User.objects.create_user("operator@example.com", is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename__in=codenames))
+    update_profile(user, has_second_factor=True)
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+def test_the_tables_list_every_route_and_action():
+    assert {route.name for route in ROUTES} == {*PAGES, *(f"api/v1/{name}" for name in API)}
+    acts = {f"{name}<pk>/<action>/" for name in CONSOLE_LISTS}
+    assert {route.name for route in CONSOLE} == {*CONSOLE_PAGES, *CONSOLE_LISTS, *acts}
+    for name, actions in CONSOLE_LISTS.items():
+        listing = console.get_model_admin(apps.get_model(*name.split("/")[:2]))
+        assert {action.run.__name__ for action in listing.row_actions} == set(actions)
 
 
 def test_each_example_reaches_its_own_route():
@@ -86,28 +116,43 @@ def test_each_example_reaches_its_own_route():
 
 
 @pytest.mark.parametrize("role", Role, ids=lambda role: role.label)
-def test_a_role_is_refused_exactly_where_the_rule_says(acme, role):
+def test_a_role_is_refused_exactly_where_the_table_says(acme, role):
     browser, api, wrong = acme.browser(role), acme.api(role), []
-    for route in ROUTES:
-        rule = rule_of(route.view)
-        for method in API_METHODS if route.is_api else ["GET", "POST"]:
-            response = try_out(api if route.is_api else browser, method, acme.url(route.path))
-            allowed = role >= (rule.read if method == "GET" else rule.write)
-            if (method, route.path) in FOR_ADMINS:
-                allowed = role >= Role.ADMIN
-            if (response.status_code == 403) == allowed or response.status_code >= 500:
-                wrong.append(f"{method} {route.path}: {response.status_code}")
+    for route in {route.name: route for route in ROUTES}.values():
+        for method, least in least_roles(route).items():
+            status = try_out(
+                api if route.is_api else browser, method, acme.url(route.path)
+            ).status_code
+            if least is None:
+                right = status in (403, 405)
+            else:
+                right = (status == 403) == (role < least) and status < 500
+            if not right:
+                wrong.append(f"{method} {route.name}: {status}")
     assert wrong == []
 
 
-def test_the_sensitive_pages_need_the_roles_that_the_manual_says():
-    def least(prefix):
-        return min(rule_of(r.view).write for r in ROUTES if r.path.startswith(f"settings/{prefix}"))
+NEEDS = CONSOLE_FORMS | {
+    f"{name}987/{action}/": codename
+    for name, actions in CONSOLE_LISTS.items()
+    for action, codename in actions.items()
+}
 
-    assert {least(each) for each in ("plan/to", "plan/withdraw", "delete", "export", "domain")} == {
-        Role.OWNER
-    }
-    assert {least(each) for each in ("members", "invitations", "audit")} == {Role.ADMIN}
+
+@pytest.mark.parametrize("held", [None, *sorted(set(NEEDS.values()))])
+def test_each_console_permission_opens_its_own_actions_alone(db, held):
+    client = operator(["view_console", held])
+    assert {client.get(f"/console/{name}").status_code for name in ["", *CONSOLE_LISTS]} == {200}
+    form = {"_save": "", "form-TOTAL_FORMS": 0, "form-INITIAL_FORMS": 0}
+    served = {path for path in NEEDS if client.post(f"/console/{path}", form).status_code != 403}
+    assert served == {path for path, codename in NEEDS.items() if codename == held}
+
+
+def test_no_console_route_opens_without_the_permission_to_view(db):
+    client = operator(NEEDS.values())
+    for path in {route.path for route in CONSOLE} | {*NEEDS, "tenants/charge/2026-01.csv"}:
+        for send in (client.get, client.post):
+            assert send(f"/console/{path}", follow=True).status_code == 403, path
 
 
 def test_outsiders_and_strangers_get_nothing_from_any_route(acme, neighbour):
