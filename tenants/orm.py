@@ -122,7 +122,7 @@ class TenantQuerySet(models.QuerySet[M]):
                 target = key.related_model._base_manager.filter(
                     **{key.target_field.name: OuterRef("new_key")}
                 )
-                rows = self.annotate(new_key=new).alias(owner=Subquery(target.values("tenant")))
+                rows = self.annotate(new_key=new).alias(owner=Subquery(target.values("tenant")[:1]))
                 if rows.filter(owner__isnull=False).exclude(tenant=F("owner")).exists():
                     raise _crossing(key)
         return super().update(**values)
