@@ -4,14 +4,14 @@ from .background import for_each_tenant as for_each_tenant
 from .background import periodic as periodic
 from .background import tenant_task as tenant_task
 from .background import upkeep_task as upkeep_task
+from .background.fleet import across_tenants as across_tenants
 from .context import current_tenant as current_tenant
 from .context import enter as enter
 from .errors import QuotaExceeded as QuotaExceeded
 from .errors import Refused as Refused
+from .lifecycle.creation import create_tenant as create_tenant
 from .models import Role as Role
 from .models import Tenant as Tenant
-from .operations.downloads import serve_file as serve_file
-from .operations.fleet import across_tenants as across_tenants
 from .orm import TenantManager as TenantManager
 from .orm import TenantModel as TenantModel
 from .orm import TenantQuerySet as TenantQuerySet
@@ -21,7 +21,7 @@ from .people import current_member as current_member
 from .people import members as members
 from .quotas import Quota as Quota
 from .ratelimits import RateLimit as RateLimit
+from .web.downloads import serve_file as serve_file
 from .web.links import workspace_root as workspace_root
 from .web.links import workspace_url as workspace_url
 from .web.permissions import requires as requires
-from .workspaces.creation import create_tenant as create_tenant

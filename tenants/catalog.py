@@ -1,4 +1,4 @@
-"""Catalog statements for code that an async view may call, where Django's ORM refuses to run."""
+"""Catalog statements from where the ORM's defaults fail: a coroutine, or a caller's transaction."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,11 +7,16 @@ from contextvars import ContextVar, copy_context
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+
+from storage_backends import Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# Seconds to wait for a lock, which the caller's own transaction may be holding.
+LOCK_TIMEOUT = 5.0
 
 # The connection on which the active tenant was read.
 entered_on: ContextVar[BaseDatabaseWrapper | None] = ContextVar("entered_on", default=None)
@@ -55,3 +60,33 @@ def _with_connection(call: Callable[[], T]) -> T:
         return call()
     finally:
         shared.dec_thread_sharing()
+
+
+def in_transaction() -> bool:
+    """Say whether the caller could yet undo a catalog write. A TestCase's own does not count."""
+    if not connection.in_atomic_block:
+        return not transaction.get_autocommit()
+    try:
+        # Django refuses a durable block inside any other but those of TestCase.
+        with transaction.atomic(durable=True, savepoint=False):
+            return False
+    except RuntimeError:
+        return True
+
+
+def on_own_connection(write: Callable[[], T]) -> T:
+    """Run a catalog write in autocommit. Raises Unavailable if it is kept waiting."""
+
+    def run() -> T:
+        try:
+            return write()
+        finally:
+            connection.close()
+
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(run).result(LOCK_TIMEOUT)
+    except TimeoutError:
+        raise Unavailable("The catalog is busy, so nothing was written. Try again.") from None
+    finally:
+        thread.shutdown(wait=False)

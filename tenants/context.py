@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -12,14 +13,28 @@ from storage_backends import NoTenant, Unavailable, calls
 from storage_backends.store import Store, activate
 from tenants.catalog import async_safe, entered_on
 from tenants.models import Membership, Route, Tenant
-from tenants.operations.metering import Meter
 from tenants.routes import CatalogRoutes, route_from
+from tenants.signals import store_called
 from tenants.tiers import Tier, get_tier
 
 # What a query for a tenant must join, so that entering it needs no second statement.
 WITH_ROUTE = ("route__source", "route__target")
 
 _current: ContextVar["Scope | None"] = ContextVar("scope", default=None)
+_upkeep_of: ContextVar[UUID | None] = ContextVar("upkeep_of", default=None)
+
+
+class Payer(NamedTuple):
+    """Whom a store call is charged to."""
+
+    tenant_id: UUID
+    # Both are empty for upkeep, which may touch several placements and is not the tenant's own use.
+    placement_id: str = ""
+    tier: str = ""
+
+    def charge(self, call: calls.Call) -> None:
+        payer = Payer(self.tenant_id) if calls.is_background() else self
+        store_called.send(None, payer=payer, call=call)
 
 
 class Scope:
@@ -40,7 +55,7 @@ class Scope:
         except Route.DoesNotExist:
             raise Unavailable("This workspace's storage is still being prepared.") from None
         self.store = Store(tenant.pk.hex, CatalogRoutes(tenant.pk), route)
-        self.meter = Meter(tenant.pk, route.source.id, tenant.route.source.tier)
+        self.payer = Payer(tenant.pk, route.source.id, tenant.route.source.tier)
 
     @contextmanager
     def enter(self) -> Iterator[Tenant]:
@@ -53,6 +68,17 @@ def enter(tenant: Tenant | UUID | str) -> AbstractContextManager[Tenant]:
     """Make a tenant, given as itself or by id, the active one for a `with` block."""
     pk = tenant.pk if isinstance(tenant, Tenant) else tenant
     return Scope(Tenant.objects.select_related(*WITH_ROUTE).get(pk=pk)).enter()
+
+
+@contextmanager
+def upkeep(tenant_id: UUID) -> Iterator[None]:
+    """Charge this block's store calls to a tenant, apart from its own use: a move, say."""
+    token = _upkeep_of.set(tenant_id)
+    try:
+        with calls.charge_to(Payer(tenant_id).charge):
+            yield
+    finally:
+        _upkeep_of.reset(token)
 
 
 def outside_any_tenant() -> AbstractContextManager[None]:
@@ -81,9 +107,13 @@ def current_tier() -> Tier:
 def _switch_to(scope: Scope | None) -> Iterator[None]:
     token = _current.set(scope)
     connection_token = entered_on.set(scope.connection if scope else entered_on.get())
+    # Upkeep stays upkeep when it enters its tenant.
+    payer = scope.payer if scope else None
+    if scope and _upkeep_of.get() == scope.tenant.pk:
+        payer = Payer(scope.tenant.pk)
     try:
         with (
-            scope.meter.running() if scope else calls.charge_to(None),
+            calls.charge_to(payer.charge if payer else None),
             activate(scope.store if scope else None),
         ):
             yield

@@ -5,19 +5,19 @@ from typing import Any
 Options = dict[str, Any]
 
 
-def _plan(name: str, requests: int, **limits: int) -> Options:
+def _plan(name: str, requests: int) -> Options:
     return {
         "name": name,
         "request_rate": requests,
         "request_burst": 10 * requests,
-        "limits": limits,
+        "limits": None,
     }
 
 
 _PLANS = [
-    _plan("free", 10, issues=10_000, members=10),
-    _plan("bronze", 50, issues=100_000, members=50),
-    _plan("silver", 200, issues=1_000_000, members=250),
+    _plan("free", 10),
+    _plan("bronze", 50),
+    _plan("silver", 200),
     _plan("gold", 1000),
 ]
 

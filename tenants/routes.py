@@ -8,8 +8,8 @@ from storage_backends import Unavailable
 from storage_backends.routes import Route
 from tenants import models
 from tenants.catalog import async_safe
-from tenants.lifecycle.indexes import CatalogIndexes
-from tenants.provisioning import connect
+from tenants.indexes import CatalogIndexes
+from tenants.stores import connect
 
 
 class CatalogRoutes:

@@ -43,8 +43,9 @@ class Tier(BaseModel, frozen=True, extra="forbid"):
     name: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
     engine: str
     isolation: str
-    # The most of each thing that a tenant may have, by the name of its Quota.
-    limits: dict[str, int] = {}
+    # The most of each thing that a tenant may have, by the name of its Quota. None leaves
+    # that to each Quota.
+    limits: dict[str, int] | None = {}
     # A tenant's requests a second, if there is a budget, and how many may come at once.
     request_rate: float | None = Field(default=None, gt=0)
     request_burst: int = Field(default=100, gt=0)

@@ -4,8 +4,7 @@ from django.contrib.auth.decorators import login_not_required, login_required
 from django.urls import path
 from django.views.generic import TemplateView
 
-from tenants.pages import site
-from tenants.web import visits
+from tenants.workspaces.pages import site
 
 sign_out = login_required(TemplateView.as_view(template_name="tenants/site/sign_out.html"))
 
@@ -14,7 +13,6 @@ urlpatterns = [
     path("", site.home, name="home"),
     path("workspaces/", site.workspaces, name="workspaces"),
     path("workspaces/new/", site.new, name="new"),
-    path("workspaces/visit/<slug:kind>/<value>/", visits.vouch, name="visit"),
     path("invitations/<key>/", login_not_required(site.invitation), name="invitation"),
     path("preferences/", site.preferences, name="preferences"),
     path("sign-out/", sign_out, name="sign_out"),

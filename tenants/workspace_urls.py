@@ -1,11 +1,12 @@
 """A workspace's own settings pages. Include them in FREEHOLD["WORKSPACE_URLCONF"]."""
 
-from django.urls import include, path
+from django.apps import apps
+from django.urls import URLPattern, URLResolver, include, path
 
-from tenants.pages import audit, domain, general, members, plan, tokens
+from tenants.workspaces.pages import audit, domain, general, lifecycle, members, moves, plan, tokens
 
 app_name = "workspace"
-urlpatterns = [
+urlpatterns: list[URLPattern | URLResolver] = [
     path("", general.general, name="general"),
     path("leave/", members.leave, name="leave"),
     path("members/", members.members, name="members"),
@@ -19,11 +20,16 @@ urlpatterns = [
     path("plan/", plan.plan, name="plan"),
     path("plan/to/<slug:name>/", plan.preview, name="plan_preview"),
     path("plan/withdraw/", plan.withdraw, name="plan_withdraw"),
-    path("plan/moves/", include("tenants.moves.urls")),
+    path("plan/moves/<int:pk>/", moves.progress, name="move_progress"),
+    path("plan/moves/<int:pk>/cancel/", moves.cancel, name="move_cancel"),
     path("domain/", domain.domain, name="domain"),
     path("domain/verify/", domain.verify, name="domain_verify"),
     path("domain/remove/", domain.remove, name="domain_remove"),
     path("audit/", audit.audit, name="audit"),
-    path("", include("tenants.lifecycle.urls")),
-    path("", include("tenants.operations.urls")),
+    path("export/", lifecycle.export, name="export"),
+    path("export/<int:pk>/", lifecycle.download, name="export_download"),
+    path("delete/", lifecycle.delete, name="delete"),
+    path("delete/cancel/", lifecycle.keep, name="delete_cancel"),
 ]
+if apps.is_installed("tenants.operations"):
+    urlpatterns.append(path("", include("tenants.operations.urls")))

@@ -16,10 +16,11 @@ from saas.accounts.models import User
 from saas.tracker.actions.projects import create_project
 from saas.tracker.inputs import NewProject
 from tenants import Tenant, create_tenant, enter
+from tenants.indexes import declared_indexes
+from tenants.lifecycle.creation import user_for
 from tenants.models import ApiToken, Membership, Placement, Route
 from tenants.models.background import QueuedTask
-from tenants.workspaces.creation import user_for
-from tenants.workspaces.tokens import create_token
+from tenants.tokens import create_token
 
 _numbers = count()
 
@@ -53,7 +54,9 @@ def pad_catalog(total):
         _copies(membership.tenant, ({"id": id, "slug": id.hex} for id in ids))
         source = membership.tenant.route.source
         placements = _copies(source, ({"id": id.hex[:12], "tenant_id": id} for id in ids))
-        Route.objects.bulk_create(Route(tenant_id=p.tenant_id, source=p) for p in placements)
+        Route.objects.bulk_create(
+            Route(tenant_id=p.tenant_id, source=p, indexes=declared_indexes()) for p in placements
+        )
         members = _copies(membership, ({"id": None, "tenant_id": id} for id in ids))
         _copies(
             token,

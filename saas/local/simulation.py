@@ -14,10 +14,10 @@ from saas.tracker.projects import ISSUES
 from tenants import Refused, Tenant, create_tenant, enter
 from tenants.conf import Core
 from tenants.models import Move
-from tenants.models.advice import Finding
 from tenants.operations import advisor
+from tenants.operations.models.advice import Finding
 from tenants.tiers import get_tier
-from tenants.workspaces.tokens import create_token
+from tenants.tokens import create_token
 
 T = TypeVar("T")
 

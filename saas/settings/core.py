@@ -20,15 +20,20 @@ DEBUG = env.bool("DEBUG", default=False)
 FREEHOLD = {
     **prefixed("FREEHOLD_"),
     "DATA": DATA,
-    "DEMO": DEMO,
     "WORKSPACE_URLCONF": "saas.workspace_urls",
 }
+# FREEHOLD_DEMO is this project's own variable.
+FREEHOLD.pop("DEMO", None)
+if DEMO:
+    FREEHOLD.setdefault("BILLING_HOOK", "tenants.workspaces.plans.approve_at_once")
 
 INSTALLED_APPS = [
     "saas.accounts",
     "saas.local",
     "saas.tracker",
     "tenants",
+    "tenants.workspaces",
+    "tenants.operations",
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

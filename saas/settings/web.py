@@ -14,8 +14,8 @@ WSGI_APPLICATION = "saas.wsgi.application"
 
 MIDDLEWARE = [
     "tenants.web.hsts.HstsMiddleware",
-    "saas.health.IdleConnectionMiddleware",
-    "saas.health.HealthMiddleware",
+    "tenants.web.health.IdleConnectionMiddleware",
+    "tenants.web.health.HealthMiddleware",
     "tenants.web.request_ids.RequestIdMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -26,7 +26,11 @@ def all_projects() -> list[Project]:
     return sorted(found, key=lambda project: project.name.casefold())
 
 
-ISSUES = Quota("issues", lambda: sum(project.total for project in all_projects()))
+ISSUES = Quota(
+    "issues",
+    lambda: sum(project.total for project in all_projects()),
+    {"free": 10_000, "bronze": 100_000, "silver": 1_000_000},
+)
 
 
 def issues_to_count() -> Callable[[], int | None]:

@@ -5,9 +5,8 @@ from functools import update_wrapper
 from typing import Any, Concatenate, Generic, ParamSpec
 
 from tenants.background import arguments, outbox, queue
-from tenants.context import current_tenant, enter
+from tenants.context import current_tenant, enter, upkeep
 from tenants.models import Tenant
-from tenants.operations.metering import upkeep
 
 P = ParamSpec("P")
 

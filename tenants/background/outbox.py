@@ -23,11 +23,10 @@ from storage_backends.errors import StorageError
 from storage_backends.store import current_store
 from tenants.background import arguments
 from tenants.background.queue import PATIENCE, Job, enqueue, publish
-from tenants.catalog import async_safe
+from tenants.catalog import async_safe, in_transaction
 from tenants.context import active_scope, current_tenant, enter
 from tenants.models import Tenant
 from tenants.models.background import QueuedTask
-from tenants.transactions import in_transaction
 
 logger = logging.getLogger(__name__)
 

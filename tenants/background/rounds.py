@@ -13,10 +13,9 @@ from django.utils import timezone
 from tenants.background.jobs import STEP, TenantTask, upkeep_task
 from tenants.background.queue import PATIENCE
 from tenants.background.schedule import periodic
-from tenants.context import WITH_ROUTE, Scope, enter
+from tenants.context import WITH_ROUTE, Scope, enter, upkeep
 from tenants.models import Tenant
 from tenants.models.background import Round
-from tenants.operations.metering import upkeep
 
 PAGE = 100
 OPEN = Q(state=Tenant.State.ACTIVE, suspended=False, delete_after=None)

@@ -1,7 +1,7 @@
 """Run jobs, a few of each tenant's at a time, and send again those that were lost."""
 
 import traceback
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -16,14 +16,14 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from storage_backends.commits import settle
 from storage_backends.store import current_store
+from tenants.background.heartbeat import beating
 from tenants.background.jobs import Again, TenantTask, registry, upkeep_task
 from tenants.background.queue import PATIENCE, enqueue, send
 from tenants.background.schedule import periodic
 from tenants.context import enter
-from tenants.heartbeat import beating
 from tenants.models import Tenant
 from tenants.models.background import QueuedTask
-from tenants.operations.telemetry import span
+from tenants.signals import work_started
 
 # How many workers one tenant's own jobs may hold at once. Its upkeep has as many again.
 LANES = 2
@@ -43,7 +43,10 @@ def run_job(job_id: int) -> None:
     if job is None or not (job.upkeep or _is_open(job.tenant)) or not _take_lane(job):
         return
     try:
-        with _heartbeat(job), span(job.task, job.tenant_id):
+        with _heartbeat(job), ExitStack() as stack:
+            work_started.send(
+                None, tenant_id=job.tenant_id, name=job.task, request=None, stack=stack
+            )
             task = _task_of(job)
             task.run(task.work, job.tenant, job.arguments)
     except Again as again:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from tenants.heartbeat import beating
+from tenants.background.heartbeat import beating
 from tenants.models.lifecycle import Operation
 
 BEAT = 2.0

@@ -12,8 +12,8 @@ from storage_backends.documents.document import registry
 from tenants.background import STEP, Again, periodic, upkeep_task
 from tenants.context import enter
 from tenants.errors import Refused
-from tenants.lifecycle.exclusion import lock_idle, lock_route
-from tenants.lifecycle.indexes import COMPLETE, declared_marks, noted, parse, replay_strikes, spell
+from tenants.exclusion import lock_idle, lock_route
+from tenants.indexes import COMPLETE, declared_marks, noted, parse, replay_strikes, spell
 from tenants.lifecycle.queueing import RETRY_AFTER, tenants_with
 from tenants.models import Move, Route, Tenant
 from tenants.models.lifecycle import Operation

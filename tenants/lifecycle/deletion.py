@@ -7,13 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from tenants.errors import Refused
+from tenants.events import announce, notify_owners
 from tenants.lifecycle.conf import Lifecycle
 from tenants.lifecycle.erasure import erase, what_blocks_deletion
 from tenants.models import Tenant
 from tenants.models.removal import Blocked
 from tenants.web.links import workspace_url
-from tenants.workspaces.audit import record
-from tenants.workspaces.mail import tell_owners
 
 
 def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None = None) -> None:
@@ -30,12 +29,12 @@ def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None 
         row = Tenant.objects.filter(pk=tenant.pk).exclude(state=Tenant.State.DELETING)
         if not row.exclude(delete_after__lte=due).update(delete_after=due):
             raise Refused("This workspace is already due to be deleted.")
-        record(tenant, "deletion.requested", f"Asked for deletion on {when}", by=by)
+        announce(tenant, "deletion.requested", f"Asked for deletion on {when}", by=by)
     tenant.delete_after = due
     text = f"The workspace and everything in it will be deleted on {when}."
     if wait:
         text += f" Until then, an owner can export it or keep it:\n\n{workspace_url(tenant=tenant)}"
-    tell_owners(tenant, "to be deleted", text)
+    notify_owners(tenant, "to be deleted", text)
     if not wait:
         erase.schedule(tenant, 0)
 
@@ -46,6 +45,6 @@ def cancel_deletion(tenant: Tenant, *, by: Any = None) -> None:
         waiting = Tenant.objects.filter(pk=tenant.pk).exclude(delete_after=None)
         if not waiting.update(delete_after=None, deletion_problem=""):
             raise Refused("This workspace has no deletion that can be cancelled.")
-        record(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
+        announce(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
     tenant.delete_after = None
-    tell_owners(tenant, "deletion cancelled", "The workspace is open again, and will be kept.")
+    notify_owners(tenant, "deletion cancelled", "The workspace is open again, and will be kept.")

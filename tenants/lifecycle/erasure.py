@@ -6,17 +6,17 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q
-from django.dispatch import Signal
 from django.utils import timezone
 
 from storage_backends.errors import PlacementGone
 from storage_backends.moves.purge import purge
 from tenants.background import STEP, Again, upkeep_task
-from tenants.lifecycle.exclusion import lock_route
+from tenants.events import notify_owners
+from tenants.exclusion import lock_route
 from tenants.models import Placement, Tenant
 from tenants.models.background import QueuedTask
 from tenants.models.lifecycle import Operation
-from tenants.models.removal import Blocked, Removal
+from tenants.models.removal import Blocked, Removal, uninstalled_apps
 from tenants.moves.ending import stop_move
 from tenants.provisioning import connect, release
 
@@ -25,9 +25,6 @@ from tenants.provisioning import connect, release
 AFTERMATH = timedelta(hours=1)
 REST = 0.25
 SUBJECT = "This workspace"
-
-# Sent with `tenant` and `problem` when a deletion that has come due is first found to be blocked.
-deletion_blocked = Signal()
 
 
 def what_blocks_deletion(tenant: Tenant) -> str:
@@ -62,7 +59,7 @@ def _step(tenant: Tenant) -> bool:
         due = Q(delete_after__isnull=False) | Q(state=Tenant.State.DELETING)
         row = Tenant.objects.filter(due, pk=tenant.pk)
         if row.filter(deletion_problem="").update(deletion_problem=problem):
-            deletion_blocked.send(Tenant, tenant=tenant, problem=problem)
+            notify_owners(tenant, "not deleted yet", f"Nothing has been removed. {problem}")
         row.exclude(deletion_problem=problem).update(deletion_problem=problem)
         raise
 
@@ -113,6 +110,9 @@ def _close(tenant: Tenant) -> None:
 
 
 def _removal(tenant: Tenant) -> Removal:
+    """Raises Blocked where rows of the tenant may lie in tables that Django no longer knows."""
+    if missing := uninstalled_apps():
+        raise Blocked(f"The catalog has tables of {' and '.join(missing)}. Install those apps.")
     return Removal(tenant, *tenant.placements.all(), spared=(Tenant, Placement, QueuedTask))
 
 

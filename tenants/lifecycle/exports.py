@@ -14,17 +14,15 @@ from storage_backends.exports import export, snapshot
 from storage_backends.exports.archive import Header
 from storage_backends.exports.pieces import Pieces
 from tenants.background import STEP, Again, upkeep_task
+from tenants.events import announce, notify_owners
+from tenants.exclusion import lock_idle, lock_route
 from tenants.lifecycle.attendance import attending
 from tenants.lifecycle.conf import Lifecycle
-from tenants.lifecycle.exclusion import lock_idle, lock_route
 from tenants.models import Placement, Tenant
 from tenants.models.lifecycle import Operation
 from tenants.moves.cleanup import clear_journals
 from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
-from tenants.web.links import workspace_url
-from tenants.workspaces.audit import record
-from tenants.workspaces.mail import tell_owners
 
 
 class Checkpoint(export.Checkpoint):
@@ -85,8 +83,7 @@ def make_export(tenant: Tenant, operation_id: int) -> None:
     if _end(operation):
         others = tenant.operations.filter(kind=Operation.Kind.EXPORT, pk__lt=operation.pk)
         others.update(expires=timezone.now())
-        link = workspace_url("workspace:export", tenant=tenant)
-        tell_owners(tenant, "export ready", f"The export can be downloaded here:\n\n{link}")
+        notify_owners(tenant, "export ready", "The export can be downloaded here:", topic="export")
 
 
 @make_export.on_failure
@@ -115,7 +112,7 @@ def discard(operation: Operation) -> None:
 def _begin(tenant: Tenant, by: Any, *, attended: bool) -> Operation:
     with transaction.atomic():
         route = lock_idle(tenant, closing_too=True)
-        record(tenant, "export.requested", "Asked for an export", by=by)
+        announce(tenant, "export.requested", "Asked for an export", by=by)
         return tenant.operations.create(
             kind=Operation.Kind.EXPORT,
             placement=route.source,

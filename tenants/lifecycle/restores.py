@@ -11,16 +11,16 @@ from django.utils import timezone
 
 from storage_backends.exports.restore import Checked, checked
 from tenants.errors import Refused
+from tenants.events import announce
+from tenants.indexes import declared_marks
 from tenants.lifecycle.attendance import attending
 from tenants.lifecycle.conf import Lifecycle
+from tenants.lifecycle.creation import prepare_tenant, register_tenant
 from tenants.lifecycle.erasure import erase_now
-from tenants.lifecycle.indexes import declared_marks
 from tenants.models import Tenant
 from tenants.models.lifecycle import Operation
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier
-from tenants.workspaces.audit import record
-from tenants.workspaces.creation import prepare_tenant, register_tenant
 
 
 def restore_tenant(
@@ -82,7 +82,7 @@ def _open(tenant: Tenant, slug: str, content: Checked) -> None:
                 raise Refused("The restore stalled for so long that it was given up. Try again.")
             tenant.operations.all().delete()
             summary = f"Restored an export of {content.header.exported:%-d %B %Y}"
-            record(tenant, "workspace.restored", summary)
+            announce(tenant, "workspace.restored", summary)
     except IntegrityError as error:
         raise Refused(f"Another workspace took the address {slug} meanwhile.") from error
     tenant.state, tenant.slug = Tenant.State.ACTIVE, slug

@@ -5,9 +5,8 @@ from typing import Any
 from django.db import transaction
 
 from tenants.errors import Refused
+from tenants.events import announce, notify_owners
 from tenants.models import Tenant
-from tenants.workspaces.audit import record
-from tenants.workspaces.mail import tell_owners
 
 REASON_LENGTH = 200
 
@@ -18,17 +17,17 @@ def suspend(tenant: Tenant, reason: str = "", *, by: Any = None) -> None:
         raise Refused(f"Keep the reason to {REASON_LENGTH} characters.")
     with transaction.atomic():
         _switch(tenant, True, reason, "This workspace is already suspended, or is not in use.")
-        record(tenant, "workspace.suspended", "Suspended the workspace", by=by)
+        announce(tenant, "workspace.suspended", "Suspended the workspace", by=by)
     text = f"The workspace is suspended. Nothing is lost, and owners can export it.\n\n{reason}"
-    tell_owners(tenant, "suspended", text.strip())
+    notify_owners(tenant, "suspended", text.strip())
 
 
 def resume(tenant: Tenant, *, by: Any = None) -> None:
     """Raises Refused."""
     with transaction.atomic():
         _switch(tenant, False, "", "This workspace is not suspended.")
-        record(tenant, "workspace.resumed", "Lifted the suspension", by=by)
-    tell_owners(tenant, "suspension lifted", "The workspace is no longer suspended.")
+        announce(tenant, "workspace.resumed", "Lifted the suspension", by=by)
+    notify_owners(tenant, "suspension lifted", "The workspace is no longer suspended.")
 
 
 def _switch(tenant: Tenant, suspended: bool, reason: str, refusal: str) -> None:

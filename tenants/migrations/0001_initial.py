@@ -1,5 +1,4 @@
 import uuid
-from decimal import Decimal
 
 import django.core.validators
 import django.db.models.deletion
@@ -7,7 +6,6 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import tenants.lifecycle.indexes
 import tenants.models.placements
 import tenants.models.tenants
 
@@ -75,144 +73,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="AuditEvent",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("action", models.CharField(max_length=40)),
-                ("summary", models.TextField()),
-                ("actor", models.CharField(blank=True, max_length=254)),
-                ("at", models.DateTimeField(auto_now_add=True)),
-            ],
-            options={
-                "ordering": ["-pk"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Charge",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("tenant_id", models.UUIDField(db_index=True, null=True)),
-                ("workspace", models.CharField(blank=True, max_length=40)),
-                ("tier", models.CharField(blank=True, max_length=40)),
-                ("resource", models.CharField(max_length=40)),
-                ("weight", models.FloatField(default=0)),
-                ("share", models.FloatField(default=0)),
-                ("requests", models.BigIntegerField(default=0)),
-                ("request_units", models.FloatField(default=0)),
-                ("transactions", models.BigIntegerField(default=0)),
-                (
-                    "capacity",
-                    models.DecimalField(decimal_places=6, default=Decimal("0"), max_digits=15),
-                ),
-                (
-                    "operations",
-                    models.DecimalField(decimal_places=6, default=Decimal("0"), max_digits=15),
-                ),
-                (
-                    "storage",
-                    models.DecimalField(decimal_places=6, default=Decimal("0"), max_digits=15),
-                ),
-                (
-                    "total",
-                    models.DecimalField(decimal_places=6, default=Decimal("0"), max_digits=15),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="DomainClaim",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=253)),
-                ("proof", models.CharField(max_length=64)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Pool",
-            fields=[
-                ("engine", models.CharField(max_length=20)),
-                ("isolation", models.CharField(max_length=40)),
-                ("workload", models.CharField(default="shared", max_length=40)),
-                ("region", models.CharField(blank=True, max_length=40)),
-                ("account", models.CharField(blank=True, max_length=100)),
-                ("files_account", models.CharField(blank=True, max_length=100)),
-                ("throughput", models.PositiveIntegerField(default=0)),
-                ("autoscale", models.BooleanField(default=False)),
-                ("priorities", models.BooleanField(default=False)),
-                (
-                    "stage",
-                    models.PositiveSmallIntegerField(
-                        choices=[
-                            (0, "Reserved"),
-                            (10, "Built"),
-                            (20, "Reached"),
-                            (30, "Emptied"),
-                            (40, "Released"),
-                        ],
-                        default=0,
-                    ),
-                ),
-                ("staged", models.DateTimeField(default=django.utils.timezone.now)),
-                ("created", models.DateTimeField(auto_now_add=True)),
-                ("name", models.CharField(max_length=40, primary_key=True, serialize=False)),
-                ("capacity", models.PositiveIntegerField()),
-                ("used", models.PositiveIntegerField(default=0)),
-                ("is_open", models.BooleanField(default=True)),
-            ],
-            options={
-                "ordering": ["created"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Finding",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("dominant", "Dominates its pool"),
-                            ("hot_partition", "Partition near its throughput target"),
-                            ("large_partition", "Partition near 20 GB"),
-                            ("full_account", "Account near its limit"),
-                            ("idle", "Idle dedicated capacity"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("placement", models.CharField(max_length=12)),
-                ("evidence", models.TextField()),
-                ("advice", models.TextField()),
-                ("tier", models.CharField(blank=True, max_length=40)),
-                ("cost_now", models.FloatField()),
-                ("cost_after", models.FloatField()),
-                ("raised", models.DateTimeField(default=django.utils.timezone.now)),
-                ("ended", models.DateTimeField(blank=True, db_index=True, null=True)),
-            ],
-            options={
-                "ordering": ["-raised"],
-            },
-        ),
-        migrations.CreateModel(
             name="Tenant",
             fields=[
                 (
@@ -259,26 +119,6 @@ class Migration(migrations.Migration):
                 ("delete_after", models.DateTimeField(blank=True, null=True)),
                 ("requires_second_factor", models.BooleanField(default=False)),
                 ("domain", models.CharField(blank=True, max_length=253)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Invitation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("email", models.EmailField(max_length=254)),
-                (
-                    "role",
-                    models.PositiveSmallIntegerField(
-                        choices=[(10, "Read-only"), (20, "Member"), (30, "Admin"), (40, "Owner")]
-                    ),
-                ),
-                ("nonce", models.CharField(max_length=32, unique=True)),
-                ("expires", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -451,53 +291,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="PlanRequest",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("tier", models.CharField(max_length=40)),
-                ("region", models.CharField(blank=True, max_length=40)),
-                ("key_uri", models.CharField(blank=True, max_length=300)),
-                ("requested", models.DateTimeField(auto_now_add=True)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("approved", "Approved"),
-                            ("declined", "Declined"),
-                            ("withdrawn", "Withdrawn"),
-                        ],
-                        default="pending",
-                        max_length=20,
-                    ),
-                ),
-                ("note", models.TextField(blank=True)),
-                ("decided", models.DateTimeField(blank=True, null=True)),
-            ],
-            options={
-                "ordering": ["-pk"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Price",
-            fields=[
-                ("item", models.CharField(max_length=40, primary_key=True, serialize=False)),
-                (
-                    "amount",
-                    models.DecimalField(
-                        decimal_places=6,
-                        max_digits=12,
-                        validators=[django.core.validators.MinValueValidator(Decimal("0"))],
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Profile",
             fields=[
                 (
@@ -535,23 +328,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Reservation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("month", models.DateField()),
-                ("resource", models.CharField(max_length=40)),
-                ("item", models.CharField(max_length=40)),
-                ("quantity", models.FloatField(default=0)),
-                ("hour", models.DateTimeField()),
-                ("level", models.FloatField(default=0)),
-            ],
-        ),
-        migrations.CreateModel(
             name="RoomLock",
             fields=[
                 (
@@ -572,129 +348,53 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Statement",
+            name="Pool",
             fields=[
-                ("month", models.DateField(primary_key=True, serialize=False)),
-                ("calculated", models.DateTimeField()),
+                ("engine", models.CharField(max_length=20)),
+                ("isolation", models.CharField(max_length=40)),
+                ("workload", models.CharField(default="shared", max_length=40)),
+                ("region", models.CharField(blank=True, max_length=40)),
+                ("account", models.CharField(blank=True, max_length=100)),
+                ("files_account", models.CharField(blank=True, max_length=100)),
+                ("throughput", models.PositiveIntegerField(default=0)),
+                ("autoscale", models.BooleanField(default=False)),
+                ("priorities", models.BooleanField(default=False)),
+                (
+                    "stage",
+                    models.PositiveSmallIntegerField(
+                        choices=[
+                            (0, "Reserved"),
+                            (10, "Built"),
+                            (20, "Reached"),
+                            (30, "Emptied"),
+                            (40, "Released"),
+                        ],
+                        default=0,
+                    ),
+                ),
+                ("staged", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("name", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("capacity", models.PositiveIntegerField()),
+                ("used", models.PositiveIntegerField(default=0)),
+                ("is_open", models.BooleanField(default=True)),
             ],
             options={
-                "ordering": ["-month"],
+                "ordering": ["created"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("used__lt", models.F("capacity"))),
+                        fields=["engine", "isolation", "workload", "region"],
+                        name="pools_with_room",
+                    )
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("used__lte", models.F("capacity"))),
+                        name="pool_within_capacity",
+                    )
+                ],
             },
-        ),
-        migrations.CreateModel(
-            name="Usage",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("placement", models.CharField(blank=True, max_length=12)),
-                (
-                    "span",
-                    models.PositiveIntegerField(
-                        choices=[(10, "Moment"), (3600, "Hour"), (86400, "Day")]
-                    ),
-                ),
-                ("start", models.DateTimeField()),
-                ("requests", models.BigIntegerField(default=0)),
-                ("request_seconds", models.FloatField(default=0)),
-                ("rejected", models.BigIntegerField(default=0)),
-                ("errors", models.BigIntegerField(default=0)),
-                ("unavailable", models.BigIntegerField(default=0)),
-                ("calls", models.BigIntegerField(default=0)),
-                ("call_seconds", models.FloatField(default=0)),
-                ("commits", models.BigIntegerField(default=0)),
-                ("entities", models.BigIntegerField(default=0)),
-                ("store_429", models.BigIntegerField(default=0)),
-                ("store_500", models.BigIntegerField(default=0)),
-                ("store_503", models.BigIntegerField(default=0)),
-                ("request_units", models.FloatField(default=0)),
-                ("transactions", models.BigIntegerField(default=0)),
-                ("blob_operations", models.BigIntegerField(default=0)),
-                ("hottest", models.FloatField(default=0)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="ValetKey",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("purpose", models.CharField(max_length=100)),
-                ("issued", models.DateTimeField(default=django.utils.timezone.now)),
-                ("expires", models.DateTimeField(db_index=True)),
-                ("revoked", models.BooleanField(default=False)),
-                ("pending", models.BooleanField(default=True)),
-                ("sealed", models.TextField(blank=True)),
-                ("problem", models.TextField(blank=True)),
-            ],
-            options={
-                "ordering": ["-issued"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Drain",
-            fields=[
-                (
-                    "pool",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="drain",
-                        serialize=False,
-                        to="tenants.pool",
-                    ),
-                ),
-                ("requested", models.DateTimeField(default=django.utils.timezone.now)),
-                ("cursor", models.UUIDField(blank=True, null=True)),
-                ("problem", models.TextField(blank=True)),
-            ],
-        ),
-        migrations.AddIndex(
-            model_name="pool",
-            index=models.Index(
-                condition=models.Q(("used__lt", models.F("capacity"))),
-                fields=["engine", "isolation", "workload", "region"],
-                name="pools_with_room",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="pool",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("used__lte", models.F("capacity"))), name="pool_within_capacity"
-            ),
-        ),
-        migrations.CreateModel(
-            name="Footprint",
-            fields=[
-                (
-                    "tenant",
-                    models.OneToOneField(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="footprint",
-                        serialize=False,
-                        to="tenants.tenant",
-                    ),
-                ),
-                ("documents", models.BigIntegerField(default=0)),
-                ("bytes", models.BigIntegerField(default=0)),
-                ("files", models.BigIntegerField(default=0)),
-                ("file_bytes", models.BigIntegerField(default=0)),
-                ("largest", models.BigIntegerField(default=0)),
-                ("quotas", models.JSONField(blank=True, default=dict)),
-                ("counted", models.DateTimeField(blank=True, null=True)),
-                ("changed", models.BooleanField(default=True)),
-                ("due", models.DateTimeField(default=django.utils.timezone.now)),
-                ("census", models.JSONField(blank=True, null=True)),
-                ("warned", models.JSONField(blank=True, default=dict)),
-            ],
         ),
         migrations.CreateModel(
             name="Route",
@@ -713,12 +413,7 @@ class Migration(migrations.Migration):
                 ("handing_over", models.BooleanField(default=False)),
                 ("write_delay", models.FloatField(default=0)),
                 ("write_delay_until", models.FloatField(default=0)),
-                (
-                    "indexes",
-                    models.TextField(
-                        blank=True, default=tenants.lifecycle.indexes.declared_indexes
-                    ),
-                ),
+                ("indexes", models.TextField(blank=True, default="")),
             ],
         ),
         migrations.AddIndex(
@@ -731,42 +426,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("domain", ""), _negated=True),
                 fields=("domain",),
                 name="one_tenant_a_domain",
-            ),
-        ),
-        migrations.AddField(
-            model_name="finding",
-            name="tenant",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="findings",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
-            model_name="domainclaim",
-            name="tenant",
-            field=models.OneToOneField(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="domain_claim",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
-            model_name="auditevent",
-            name="tenant",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="audit_events",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
-            model_name="invitation",
-            name="tenant",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="invitations",
-                to="tenants.tenant",
             ),
         ),
         migrations.AddField(
@@ -785,15 +444,6 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",
                 to=settings.AUTH_USER_MODEL,
-            ),
-        ),
-        migrations.AddField(
-            model_name="invitation",
-            name="sender",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="invitations",
-                to="tenants.membership",
             ),
         ),
         migrations.AddField(
@@ -895,26 +545,6 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="planrequest",
-            name="requested_by",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to=settings.AUTH_USER_MODEL,
-            ),
-        ),
-        migrations.AddField(
-            model_name="planrequest",
-            name="tenant",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="plan_requests",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
             model_name="profile",
             name="user",
             field=models.OneToOneField(
@@ -930,71 +560,6 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="queued_tasks",
                 to="tenants.tenant",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="reservation",
-            constraint=models.UniqueConstraint(
-                fields=("month", "resource", "item"), name="one_reservation"
-            ),
-        ),
-        migrations.AddField(
-            model_name="charge",
-            name="statement",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                to="tenants.statement",
-                verbose_name="month",
-            ),
-        ),
-        migrations.AddField(
-            model_name="usage",
-            name="tenant",
-            field=models.ForeignKey(
-                db_constraint=False,
-                db_index=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="usage",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
-            model_name="valetkey",
-            name="issued_by",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="tenants.membership",
-            ),
-        ),
-        migrations.AddField(
-            model_name="valetkey",
-            name="placement",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="+",
-                to="tenants.placement",
-            ),
-        ),
-        migrations.AddField(
-            model_name="valetkey",
-            name="tenant",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="valet_keys",
-                to="tenants.tenant",
-            ),
-        ),
-        migrations.AddField(
-            model_name="drain",
-            name="requested_by",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to=settings.AUTH_USER_MODEL,
             ),
         ),
         migrations.AddField(
@@ -1018,14 +583,6 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
-            model_name="finding",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("ended", None)),
-                fields=("kind", "placement"),
-                name="one_finding",
-            ),
-        ),
-        migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(
                 fields=("user", "tenant"), name="one_membership_a_user"
@@ -1035,12 +592,6 @@ class Migration(migrations.Migration):
             model_name="membership",
             constraint=models.UniqueConstraint(
                 fields=("tenant", "email"), name="one_membership_an_email"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="invitation",
-            constraint=models.UniqueConstraint(
-                fields=("tenant", "email"), name="one_invitation_an_email"
             ),
         ),
         migrations.AddConstraint(
@@ -1063,14 +614,6 @@ class Migration(migrations.Migration):
                 fields=("service", "name"), name="one_account_a_name"
             ),
         ),
-        migrations.AddConstraint(
-            model_name="planrequest",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "pending")),
-                fields=("tenant",),
-                name="one_pending_plan",
-            ),
-        ),
         migrations.AddIndex(
             model_name="queuedtask",
             index=models.Index(fields=["tenant", "digest"], name="task_by_digest"),
@@ -1087,16 +630,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("lane__isnull", False)),
                 fields=("tenant", "digest"),
                 name="same_task_never_runs_twice_at_once",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="usage",
-            index=models.Index(fields=["span", "start"], name="usage_by_time"),
-        ),
-        migrations.AddConstraint(
-            model_name="usage",
-            constraint=models.UniqueConstraint(
-                fields=("tenant", "span", "start", "placement"), name="one_usage_a_span"
             ),
         ),
     ]

@@ -27,15 +27,4 @@ class Migration(migrations.Migration):
             "confirmed_email",
             models.EmailField(blank=True, default="", db_default="", max_length=254),
         ),
-        migrations.AlterField(
-            "usage",
-            "tenant",
-            models.ForeignKey(
-                "tenants.tenant",
-                models.CASCADE,
-                db_constraint=False,
-                db_index=False,
-                related_name="usage",
-            ),
-        ),
     ]

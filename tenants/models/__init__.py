@@ -1,19 +1,7 @@
 """The catalog: who the tenants are, who belongs to them, and where their data lies."""
 
 # Each feature imports its own models from their modules. Django must see them all from here.
-from tenants.models import (  # noqa: F401
-    advice,
-    audit,
-    background,
-    costs,
-    lifecycle,
-    management,
-    plans,
-    pools,
-    schemas,
-    usage,
-    valet,
-)
+from tenants.models import background, lifecycle, management, pools, schemas  # noqa: F401
 from tenants.models.members import ApiToken, Membership, Role
 from tenants.models.moves import Move
 from tenants.models.placements import Placement

@@ -56,34 +56,11 @@ class Profile(models.Model):
     confirmed_email = models.EmailField(blank=True, default="", db_default="")
     # Kept true by whatever provides two-factor login.
     has_second_factor = models.BooleanField(default=False)
-    # Counted so that signing out also ends visits to workspaces on other hosts.
+    # Counted so that signing out also ends sessions handed to workspaces on other hosts.
     sign_outs = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"Profile {self.pk}"
-
-
-class Invitation(models.Model):
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
-    email = models.EmailField()
-    role = models.PositiveSmallIntegerField(choices=Role)
-    # An invitation goes when its sender does.
-    sender = models.ForeignKey(Membership, models.CASCADE, related_name="invitations")
-    # Signed to make the link, so the catalog alone opens no invitation.
-    nonce = models.CharField(max_length=32, unique=True)
-    expires = models.DateTimeField()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["tenant", "email"], name="one_invitation_an_email")
-        ]
-
-    def __str__(self) -> str:
-        return self.email
-
-    @property
-    def expired(self) -> bool:
-        return self.expires <= timezone.now()
 
 
 class ApiToken(models.Model):

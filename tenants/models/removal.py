@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, models
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.deletion import Collector, RestrictedError
 from django.utils.text import get_text_list
 
 from tenants.errors import Refused
+
+# Each with one of its tables.
+OPTIONAL_APPS = {"tenants.workspaces": "tenants_auditevent", "tenants.operations": "tenants_usage"}
 
 
 class Blocked(Refused):
@@ -91,3 +95,10 @@ def _constrained_keys_to(model: type[models.Model]) -> list[Any]:
         and getattr(relation.field, "db_constraint", False)
         and relation.field.model._meta.managed
     ]
+
+
+def uninstalled_apps(database: str = DEFAULT_DB_ALIAS) -> list[str]:
+    """Return the optional apps whose tables are in the catalog, though they are not installed."""
+    missing = [app for app in OPTIONAL_APPS if not apps.is_installed(app)]
+    tables = connections[database].introspection.table_names() if missing else []
+    return [app for app in missing if OPTIONAL_APPS[app] in tables]

@@ -1,6 +1,5 @@
 from django.db import models
 
-from tenants.lifecycle.indexes import declared_indexes
 from tenants.models.placements import Placement
 from tenants.models.tenants import Tenant
 
@@ -18,8 +17,8 @@ class Route(models.Model):
     handing_over = models.BooleanField(default=False)
     write_delay = models.FloatField(default=0)
     write_delay_until = models.FloatField(default=0)
-    # Which indexes hold every record; see tenants.lifecycle.indexes.
-    indexes = models.TextField(default=declared_indexes, blank=True)
+    # Which indexes hold every record; see tenants.indexes.
+    indexes = models.TextField(default="", blank=True)
 
     def __str__(self) -> str:
         return f"{self.source_id} at term {self.term}"

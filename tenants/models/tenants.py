@@ -88,18 +88,3 @@ class Tenant(models.Model):
         if self.delete_after:
             return "deletion blocked" if self.deletion_problem else "to be deleted"
         return "suspended" if self.suspended else self.state
-
-
-class DomainClaim(models.Model):
-    """A domain that a tenant says is its own. It counts only while DNS holds the proof."""
-
-    tenant = models.OneToOneField(Tenant, models.CASCADE, related_name="domain_claim")
-    name = models.CharField(max_length=253)
-    proof = models.CharField(max_length=64)
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def record_name(self) -> str:
-        return f"_freehold.{self.name}"

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from tenants.errors import Refused
-from tenants.lifecycle.exclusion import lock_idle
+from tenants.exclusion import lock_idle
 from tenants.models import Move, Placement, Tenant
 from tenants.moves.ending import stop_move
 from tenants.moves.tasks import advance_move

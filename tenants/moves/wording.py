@@ -34,6 +34,6 @@ def obstacle(move: Move) -> str:
     return NO_WORKER if move.stalled else move.problem
 
 
-def length(move: Move) -> str:
+def duration(move: Move) -> str:
     seconds = move.duration.total_seconds()
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"

@@ -1,1 +1,1 @@
-"""Running the service: metering, budgets, cost, advice, the console, and valet keys."""
+"""Optional app: usage history, cost, the advisor, the console, and valet keys."""

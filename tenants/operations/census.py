@@ -15,7 +15,7 @@ from storage_backends.slots import SLOTS
 from storage_backends.store import Store, current_store
 from tenants import quotas
 from tenants.context import current_tenant
-from tenants.models.usage import Footprint
+from tenants.operations.models.usage import Footprint
 
 PAGE = 200
 # The wait between counts grows with the tenant, so that they read about two documents a second.

@@ -9,9 +9,9 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from tenants.models import Move, Tenant
-from tenants.models.usage import COUNTERS, Usage
 from tenants.operations.charts import Chart, Mark, Series
-from tenants.operations.ledger import span_start
+from tenants.operations.metering import span_start
+from tenants.operations.models.usage import COUNTERS, Usage
 from tenants.tiers import Tier
 
 Row = Mapping[str, Any]

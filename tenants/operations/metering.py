@@ -1,75 +1,170 @@
-"""Count each tenant's requests and store calls, in memory."""
+"""Count each tenant's requests and store calls in memory, and write them out in batches."""
 
+import atexit
 import logging
-from contextlib import AbstractContextManager
-from uuid import UUID
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from celery.signals import worker_process_shutdown
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.dispatch import receiver
 
 from storage_backends import calls
-from tenants.operations import tallies
-from tenants.operations.ledger import Payer
-from tenants.operations.telemetry import exporter
+from tenants.context import Payer
+from tenants.operations.conf import Operations
+from tenants.operations.models.usage import COUNTERS, Footprint, Usage
+from tenants.signals import request_answered, store_called
 
-logger = logging.getLogger("tenants.calls")
+# By the name of a counter of Usage, or for a partition's load by the number of its slot.
+Tally = defaultdict[str | int, float]
+
+_KEY = ["tenant_id", "span", "start", "placement"]
+_TABLE = Usage._meta.db_table
+# The ORM's upsert can replace a value but cannot add to it.
+_ADD = f"""
+INSERT INTO {_TABLE} ({", ".join(_KEY + COUNTERS)})
+VALUES ({", ".join(["%s"] * len(_KEY + COUNTERS))})
+ON CONFLICT ({", ".join(_KEY)}) DO UPDATE
+SET {", ".join(f"{name} = {_TABLE}.{name} + excluded.{name}" for name in COUNTERS)}
+"""
+
 
 _REPLIES = {429: "rejected", 500: "errors", 503: "unavailable"}
 _STORE_REPLIES = {429: "store_429", 500: "store_500", 503: "store_503"}
 
+logger = logging.getLogger(__name__)
 
-def upkeep(tenant_id: UUID) -> AbstractContextManager[None]:
-    """Meter this block's store calls to a tenant, apart from its own use: a move, say."""
-    return calls.charge_to(Meter(tenant_id))
-
-
-class Meter:
-    def __init__(self, tenant_id: UUID, placement_id: str = "", tier: str = "") -> None:
-        self.payer = Payer(tenant_id, placement_id)
-        self.tier = tier
-
-    def running(self) -> AbstractContextManager[None]:
-        """Charge a block's calls to this meter, unless they are already the tenant's upkeep."""
-        outer = calls.current_payer()
-        in_upkeep = isinstance(outer, Meter) and outer.payer == (self.payer.tenant_id, "")
-        return calls.charge_to(outer if in_upkeep else self)
-
-    def count_request(self, status: int, seconds: float) -> None:
-        with tallies.lock:
-            tally = tallies.tally_of(self.payer)
-            if status != 429:
-                tally["requests"] += 1
-                tally["request_seconds"] += seconds
-            if status in _REPLIES:
-                tally[_REPLIES[status]] += 1
-        if export := exporter():
-            export.request(self.tier, status, seconds)
-
-    def __call__(self, call: calls.Call) -> None:
-        payer = self.payer._replace(placement_id="") if calls.is_background() else self.payer
-        with tallies.lock:
-            tally = tallies.tally_of(payer)
-            tally["calls"] += 1
-            tally["call_seconds"] += call.seconds
-            tally["entities"] += call.entities
-            tally["request_units"] += call.request_units
-            if call.engine == "tables":
-                tally["transactions"] += 1
-            elif call.engine == "blob":
-                tally["blob_operations"] += 1
-            if call.operation == "commit":
-                tally["commits"] += 1
-            if call.status in _STORE_REPLIES:
-                tally[_STORE_REPLIES[call.status]] += 1
-            if call.slot is not None:
-                tally[call.slot] += call.request_units or call.entities
-        if call.request_id:
-            _log(payer, call)
-        if export := exporter():
-            export.call(self.tier, not payer.placement_id, payer.tenant_id, call)
+# Payers written in one transaction, and the most that are kept while the catalog is down.
+BATCH, KEPT = 200, 20_000
 
 
-def _log(payer: Payer, call: calls.Call) -> None:
-    logger.log(
-        logging.WARNING if call.status == 0 or call.status >= 500 else logging.INFO,
-        "%s %s answered %d in %.1f ms: tenant %s, client request id %s",
-        *(call.engine, call.operation, call.status, call.seconds * 1000),
-        *(payer.tenant_id.hex, call.request_id),
-    )
+_lock = threading.Lock()
+_tallies: dict[Payer, Tally] = {}
+_flusher: threading.Thread | None = None
+
+
+@receiver(request_answered)
+def count_request(payer: Payer, status: int, seconds: float, **kwargs: Any) -> None:
+    with _lock:
+        tally = _tally_of(payer)
+        if status != 429:
+            tally["requests"] += 1
+            tally["request_seconds"] += seconds
+        if status in _REPLIES:
+            tally[_REPLIES[status]] += 1
+
+
+@receiver(store_called)
+def count_call(payer: Payer, call: calls.Call, **kwargs: Any) -> None:
+    with _lock:
+        tally = _tally_of(payer)
+        tally["calls"] += 1
+        tally["call_seconds"] += call.seconds
+        tally["entities"] += call.entities
+        tally["request_units"] += call.request_units
+        if call.engine == "tables":
+            tally["transactions"] += 1
+        elif call.engine == "blob":
+            tally["blob_operations"] += 1
+        if call.operation == "commit":
+            tally["commits"] += 1
+        if call.status in _STORE_REPLIES:
+            tally[_STORE_REPLIES[call.status]] += 1
+        if call.slot is not None:
+            tally[call.slot] += call.request_units or call.entities
+
+
+def _tally_of(payer: Payer) -> Tally:
+    """Hold `_lock` while calling this and adding to the result."""
+    tally = _tallies.get(payer)
+    if tally is None:
+        tally = _tallies[payer] = defaultdict(int)
+        _start_flusher()
+    return tally
+
+
+def flush(moment: float | None = None) -> None:
+    """Add the counts to the catalog. What it does not take is kept for the next time."""
+    global _tallies
+    with _lock:
+        taken, _tallies = _tallies, {}
+    # In one order everywhere, so that two processes cannot deadlock on their rows.
+    pending = sorted(taken.items())
+    try:
+        while pending:
+            add_usage(pending[:BATCH], moment or time.time())
+            del pending[:BATCH]
+    except DatabaseError as error:
+        logger.warning("Usage of %d tenants waits for the catalog: %s", len(pending), error)
+        for payer, tally in pending[:KEPT]:
+            with _lock:
+                for name, amount in tally.items():
+                    _tally_of(payer)[name] += amount
+
+
+def _start_flusher() -> None:
+    global _flusher
+    if _flusher is None and (interval := Operations.get().meter_interval):
+        _flusher = threading.Thread(target=_flush_every, args=[interval], name="meter", daemon=True)
+        _flusher.start()
+
+
+def _flush_every(interval: float) -> None:
+    while True:
+        # On the clock's beat, so that all of a batch belongs to one span.
+        time.sleep(interval - time.time() % interval)
+        if _tallies:
+            flush(time.time() - interval / 2)
+            connection.close_if_unusable_or_obsolete()
+
+
+def _flush_at_exit(**kwargs: Any) -> None:
+    if _flusher:
+        flush()
+
+
+def _start_afresh() -> None:
+    """The parent of a fork reports its own counts, and its thread does not come along."""
+    global _lock, _tallies, _flusher
+    _lock, _tallies, _flusher = threading.Lock(), {}, None
+
+
+def add_usage(batch: Sequence[tuple[Payer, Tally]], moment: float) -> None:
+    rows = list(_rows(batch, moment))
+    written = sorted({payer.tenant_id for payer, tally in batch if tally.get("commits")})
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.executemany(_ADD, rows)
+        Footprint.objects.bulk_create(
+            [Footprint(tenant_id=tenant_id) for tenant_id in written],
+            update_conflicts=True,
+            unique_fields=["tenant"],
+            update_fields=["changed"],
+        )
+
+
+def span_start(moment: float, span: int) -> datetime:
+    return datetime.fromtimestamp(moment // span * span, UTC)
+
+
+def _rows(batch: Sequence[tuple[Payer, Tally]], moment: float) -> Iterator[list[Any]]:
+    starts = {
+        span: connection.ops.adapt_datetimefield_value(span_start(moment, span))
+        for span in Usage.Span.values
+    }
+    for payer, tally in batch:
+        loads = [amount for slot, amount in tally.items() if isinstance(slot, int)]
+        counts = {**tally, "hottest": max(loads, default=0)}
+        amounts = [counts.get(name, 0) for name in COUNTERS]
+        for span, start in starts.items():
+            yield [payer.tenant_id.hex, span, start, payer.placement_id, *amounts]
+
+
+atexit.register(_flush_at_exit)
+worker_process_shutdown.connect(_flush_at_exit)
+os.register_at_fork(after_in_child=_start_afresh)

@@ -4,11 +4,10 @@ Spans do carry one, since each is stored alone.
 """
 
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -19,6 +18,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from storage_backends.calls import Call
+from tenants.context import Payer
 
 SECONDS = [0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10]
 
@@ -44,35 +44,29 @@ class Exporter:
         self._request_units = meter.create_counter("freehold.store.request_units")
 
     def span(
-        self, name: str, tenant_id: UUID, kind: trace.SpanKind = trace.SpanKind.CONSUMER
+        self, name: str, tenant_id: UUID, *, is_request: bool
     ) -> AbstractContextManager[trace.Span]:
         # An exception's message may quote a tenant's content.
         return self._tracer.start_as_current_span(
             name,
-            kind=kind,
+            kind=trace.SpanKind.SERVER if is_request else trace.SpanKind.CONSUMER,
             attributes={"tenant.id": tenant_id.hex},
             record_exception=False,
             set_status_on_exception=False,
         )
 
-    def trace_request(
-        self, request: HttpRequest, tenant_id: UUID, respond: Callable[[], HttpResponseBase]
-    ) -> HttpResponseBase:
-        with self.span("request", tenant_id, trace.SpanKind.SERVER) as span:
-            response = respond()
-            if match := request.resolver_match:
-                span.update_name(f"{request.method} /{match.route}")
-            span.set_attribute("http.response.status_code", response.status_code)
-            if response.status_code >= 500:
-                span.set_status(trace.StatusCode.ERROR)
-            return response
+    def request(self, payer: Payer, request: HttpRequest, status: int, seconds: float) -> None:
+        self._requests.record(seconds, {"tier": payer.tier, "status": _kind_of(status)})
+        span = trace.get_current_span()
+        if match := request.resolver_match:
+            span.update_name(f"{request.method} /{match.route}")
+        span.set_attribute("http.response.status_code", status)
+        if status >= 500:
+            span.set_status(trace.StatusCode.ERROR)
 
-    def request(self, tier: str, status: int, seconds: float) -> None:
-        self._requests.record(seconds, {"tier": tier, "status": _kind_of(status)})
-
-    def call(self, tier: str, upkeep: bool, tenant_id: UUID, call: Call) -> None:
+    def call(self, payer: Payer, call: Call) -> None:
         labels = {
-            "tier": "upkeep" if upkeep else tier,
+            "tier": payer.tier or "upkeep",
             "engine": call.engine,
             "operation": call.operation,
             "status": _kind_of(call.status),
@@ -86,7 +80,7 @@ class Exporter:
             kind=trace.SpanKind.CLIENT,
             start_time=now - int(call.seconds * 1e9),
             attributes={
-                "tenant.id": tenant_id.hex,
+                "tenant.id": payer.tenant_id.hex,
                 "azure.client.request_id": call.request_id,
                 "azure.cosmosdb.operation.request_charge": call.request_units,
                 "db.response.status_code": str(call.status),

@@ -6,17 +6,17 @@ from celery import shared_task
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants import quotas
 from tenants.background import STEP, Again, for_each_tenant, periodic
-from tenants.models.advice import Drain
-from tenants.models.costs import Statement
-from tenants.models.usage import Usage
 from tenants.operations import advisor
 from tenants.operations.census import take_census
 from tenants.operations.cost.charges import update_statements
 from tenants.operations.cost.reservations import note_reservations
 from tenants.operations.drains import advance_drain
+from tenants.operations.models.advice import Drain
+from tenants.operations.models.costs import Statement
+from tenants.operations.models.usage import Usage
 from tenants.operations.valet import tasks as _valet_tasks  # noqa: F401
+from tenants.operations.warnings import warn_owners
 
 KEPT = {
     Usage.Span.MOMENT: timedelta(minutes=30),
@@ -36,7 +36,7 @@ def _changed_and_due() -> Q:
 def count_what_is_stored() -> None:
     if not take_census(STEP):
         raise Again(after=STEP)
-    quotas.warn_owners()
+    warn_owners()
 
 
 @periodic(60)

@@ -6,8 +6,8 @@ from django.shortcuts import render
 from tenants import quotas
 from tenants.context import current_tenant, current_tier
 from tenants.models import Role
-from tenants.models.usage import Footprint
 from tenants.operations.history import PERIODS, History, period_named
+from tenants.operations.models.usage import Footprint
 from tenants.web.permissions import requires
 
 

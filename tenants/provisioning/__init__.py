@@ -7,10 +7,11 @@ become jobs for the one worker that has them.
 from tenants.provisioning.allocation import allocate
 from tenants.provisioning.choices import check_choice, key_instructions, regions_of
 from tenants.provisioning.errors import NoRoom
-from tenants.provisioning.placements import connect, is_instant, provision, release
+from tenants.provisioning.placements import is_instant, provision, release
 from tenants.provisioning.pools import close_pool, reopen_pool
 from tenants.provisioning.queue import QUEUE, ManagementTask
 from tenants.provisioning.throughput import change_tier, needs_move, set_bucket, set_throughput
+from tenants.stores import connect
 
 __all__ = [
     "QUEUE",

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from tenants.models import Placement
 from tenants.models.pools import DEDICATED, Account
-from tenants.provisioning.conf import Azure, ListedCosmos, Stores
 from tenants.provisioning.errors import NoRoom
+from tenants.stores.conf import Azure, ListedCosmos, Stores
 from tenants.tiers import Tier
 
 COSMOS, STORAGE = Account.Service.COSMOS, Account.Service.STORAGE

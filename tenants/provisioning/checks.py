@@ -7,7 +7,7 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
 from tenants.provisioning.accounts import services_of
-from tenants.provisioning.conf import Azure, Stores
+from tenants.stores.conf import Azure, Stores
 from tenants.tiers import all_tiers
 
 # A tier's options that take effect on a whole pool or its accounts.

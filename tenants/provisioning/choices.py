@@ -3,7 +3,7 @@
 import re
 
 from tenants.errors import Refused
-from tenants.provisioning.conf import Azure, Stores
+from tenants.stores.conf import Azure, Stores
 from tenants.tiers import Tier
 
 _KEY = re.compile(

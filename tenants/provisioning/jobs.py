@@ -18,9 +18,9 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from tenants.errors import Refused
 from tenants.models.management import ManagementJob
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.errors import NotYet
 from tenants.provisioning.queue import QUEUE, ManagementTask
+from tenants.stores.conf import Azure
 
 Action = TypeVar("Action", bound=Callable[..., None])
 

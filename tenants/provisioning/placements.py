@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from storage_backends import Unavailable, contract
+from storage_backends import Unavailable
 from storage_backends.errors import PlacementGone
 from storage_backends.moves.purge import purge, retire
 from tenants.errors import Refused
@@ -21,14 +21,10 @@ from tenants.provisioning.building import (
 )
 from tenants.provisioning.engines import engine_of
 from tenants.provisioning.pools import inherited
+from tenants.stores import connect
 
 # Azure says that a role assignment can take ten minutes to be honoured.
 ROLES_ARRIVE_WITHIN = timedelta(minutes=15)
-
-
-def connect(placement: Placement) -> contract.Placement:
-    """Return the placement in its store. Makes no call and no catalog statement."""
-    return engine_of(placement).connect(placement)
 
 
 def is_instant(placement: Placement) -> bool:

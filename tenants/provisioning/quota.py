@@ -5,8 +5,8 @@ from django.db.models import Count, Q, Sum
 from tenants.isolation import MODELS
 from tenants.models.pools import DEDICATED, Pool
 from tenants.provisioning.accounts import STORAGE, in_subscription
-from tenants.provisioning.conf import Azure, Stores
 from tenants.provisioning.errors import NoRoom
+from tenants.stores.conf import Azure, Stores
 
 # For each principal: on a whole account (tables, blobs, delegation), and on a shared one.
 ON_WHOLE_ACCOUNT, ON_SHARED_ACCOUNT = 3, 1

@@ -16,8 +16,8 @@ from tenants.provisioning.accounts import (
     suits,
 )
 from tenants.provisioning.choices import regions_of
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.pools import account_with_room, open_pool
+from tenants.stores.conf import Azure
 from tenants.tiers import Tier
 
 _ACCOUNT_NAMES = {COSMOS: r"[a-z0-9][a-z0-9-]{1,42}[a-z0-9]", STORAGE: r"[a-z0-9]{3,24}"}

@@ -5,8 +5,8 @@ from django.db import transaction
 from tenants.models.pools import DEDICATED, Account, RoomLock
 from tenants.provisioning.accounts import Features, candidates, order_account, services_of
 from tenants.provisioning.choices import regions_of
-from tenants.provisioning.conf import Stores
 from tenants.provisioning.quota import check_role_quota
+from tenants.stores.conf import Stores
 from tenants.tiers import Tier, all_tiers
 
 Shelf = tuple[Account.Service, Tier, str]

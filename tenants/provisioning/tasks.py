@@ -17,9 +17,9 @@ from tenants.models.pools import Account, Pool
 from tenants.models.sites import Stage
 from tenants.provisioning import doctor, jobs  # noqa: F401  # the worker must know its actions
 from tenants.provisioning.building import build_stock
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.placements import provision_pool
 from tenants.provisioning.stock import restock, shelves
+from tenants.stores.conf import Azure
 
 OVERDUE = timedelta(seconds=10)
 # How long a failure that nobody asks about again is kept for operators to see.

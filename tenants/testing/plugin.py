@@ -67,8 +67,8 @@ def make_workspace(
     db: None, workspace_profile: None, worker: "Worker"
 ) -> Callable[..., "Workspace"]:
     """Return a function of a slug and the options of create_tenant, such as `tier`."""
+    from tenants.lifecycle.creation import create_tenant, user_for
     from tenants.testing.workspace import Workspace
-    from tenants.workspaces.creation import create_tenant, user_for
 
     def make(slug: str, **options: Any) -> Workspace:
         owner = user_for(f"owner@{slug}.example")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from django.test import Client
 
 from tenants.context import WITH_ROUTE, Scope
+from tenants.lifecycle.creation import user_for
 from tenants.models import Membership, Move, Role, Tenant
 from tenants.moves.actions import start_move
 from tenants.testing.worker import Worker
-from tenants.workspaces.creation import user_for
-from tenants.workspaces.tokens import create_token
+from tenants.tokens import create_token
 
 
 @dataclass

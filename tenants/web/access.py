@@ -12,9 +12,9 @@ from django.utils.crypto import constant_time_compare
 from tenants.context import WITH_ROUTE
 from tenants.errors import Refused
 from tenants.models import ApiToken, Membership
+from tenants.tokens import digest_of
 from tenants.web.addresses import Address
-from tenants.web.visits import stamp_of, visit_of
-from tenants.workspaces.tokens import digest_of
+from tenants.web.handoff import handoff_of, stamp_of
 
 # Paths in a workspace that take a token, and nothing else. Tokens open no other path.
 API_PREFIX = "/api/"
@@ -37,7 +37,7 @@ def find_membership(request: HttpRequest, address: Address) -> Membership:
     """Raises NotAuthenticated, or Http404 for an unknown workspace and a non-member alike."""
     if not _PLAUSIBLE.fullmatch(address.value):
         raise Http404
-    find = _by_token if is_api(request) else _by_session if address.prefix else _by_visit
+    find = _by_token if is_api(request) else _by_session if address.prefix else _by_handoff
     return find(request, address)
 
 
@@ -65,12 +65,12 @@ def _by_session(request: HttpRequest, address: Address) -> Membership:
     raise Http404
 
 
-def _by_visit(request: HttpRequest, address: Address) -> Membership:
+def _by_handoff(request: HttpRequest, address: Address) -> Membership:
     if (
-        (visit := visit_of(request))
-        and (membership := _lookup(visit.user_id, address))
-        and constant_time_compare(visit.stamp, stamp_of(membership))
-        and _authenticate(request, membership, visit.backend)
+        (handoff := handoff_of(request))
+        and (membership := _lookup(handoff.user_id, address))
+        and constant_time_compare(handoff.stamp, stamp_of(membership))
+        and _authenticate(request, membership, handoff.backend)
     ):
         return membership
     raise NotAuthenticated

@@ -44,8 +44,11 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
         response: HttpResponse = JsonResponse({"detail": detail}, status=status)
     else:
         context = {"status": status, "title": HTTPStatus(status).phrase, "detail": detail}
+        # The first is there if `tenants.workspaces` or the project has it.
         template = error.template if isinstance(error, KeptOut) else "tenants/failure.html"
-        response = render(request, template, {**context, "error": error}, status=status)
+        response = render(
+            request, [template, "tenants/error.html"], {**context, "error": error}, status=status
+        )
     if status == 401:
         response["WWW-Authenticate"] = "Bearer"
     if status in (429, 503):

@@ -3,11 +3,11 @@
 from django.http import Http404, HttpRequest
 from django.template.defaultfilters import filesizeformat
 
+from tenants.accounts import accounts, profile_of
 from tenants.conf import Section
 from tenants.errors import Refused
 from tenants.models import Membership, Tenant
 from tenants.web.access import is_api
-from tenants.workspaces.accounts import accounts, profile_of
 
 
 class GateSettings(Section):

@@ -17,11 +17,11 @@ from django.middleware.common import CommonMiddleware
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from tenants.accounts import profile_of
 from tenants.context import Scope, active_scope
 from tenants.errors import Refused
 from tenants.models import Membership
-from tenants.operations import budgets
-from tenants.web import ninja, visits
+from tenants.web import budgets, handoff, ninja
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
 from tenants.web.failures import ANSWERED, failure_response
@@ -29,7 +29,6 @@ from tenants.web.gates import check_entry, check_size
 from tenants.web.hsts import HstsMiddleware, is_customers_domain
 from tenants.web.permissions import rule_of
 from tenants.web.urlconf import SITE_PREFIX, WorkspaceURLconf, urlconf_under, using
-from tenants.workspaces.accounts import profile_of
 
 COMMON_MIDDLEWARE = "django.middleware.common.CommonMiddleware"
 
@@ -76,6 +75,8 @@ class TenantMiddleware:
 
     def _serve_site(self, request: HttpRequest) -> HttpResponseBase:
         check_size(request)
+        if request.path_info == handoff.VOUCH_PATH:
+            return handoff.vouch(request)
         return self.get_response(request)
 
     def _admit(self, request: HttpRequest, address: Address) -> HttpResponseBase:
@@ -85,10 +86,10 @@ class TenantMiddleware:
         if refusal := budgets.refuse_early(request, address.value):
             return refusal
         check_size(request)
-        if not address.prefix and request.path_info == visits.ARRIVAL_PATH:
-            return visits.arrive(request)
+        if not address.prefix and request.path_info == handoff.ARRIVAL_PATH:
+            return handoff.arrive(request)
         if not address.prefix and request.path_info.startswith(f"/{SITE_PREFIX}"):
-            return visits.to_site(request, address)
+            return handoff.to_site(request, address)
         try:
             membership = find_membership(request, address)
         except NotAuthenticated:
@@ -130,7 +131,7 @@ def _to_sign_in(request: HttpRequest, address: Address) -> HttpResponseBase:
         return HttpResponse(headers={"HX-Refresh": "true"})
     if address.prefix:
         return redirect_to_login(request.get_full_path())
-    return visits.depart(request, address)
+    return handoff.depart(request, address)
 
 
 @contextmanager

@@ -3,11 +3,14 @@
 import logging
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 
 from celery import current_task
-from django.apps import apps
 from django.http import HttpRequest, HttpResponseBase
+
+from storage_backends import NoTenant
+from storage_backends.store import current_store
 
 _current: ContextVar[HttpRequest | None] = ContextVar("request", default=None)
 
@@ -36,10 +39,7 @@ class AddIds(logging.Filter):
         task_id = current_task.request.id if current_task else None
         record.request_id = getattr(request, "request_id", task_id)
         record.tenant_id = getattr(request, "tenant_id", None)
-        # Logging is set up before models may be imported.
-        if apps.ready:
-            from tenants.context import active_scope
-
-            if scope := active_scope():
-                record.tenant_id = scope.tenant.pk.hex
+        # Not from tenants.context: logging is set up before models may be imported.
+        with suppress(NoTenant):
+            record.tenant_id = current_store().tenant
         return True

@@ -1,1 +1,1 @@
-"""Creating workspaces and administering them: members, tokens, plans and settings."""
+"""Optional app: every workspace page, invitations, plan requests, audit, domains and mail."""

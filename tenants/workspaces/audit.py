@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tenants.accounts import email_of
 from tenants.models import Tenant
-from tenants.models.audit import AuditEvent
-from tenants.workspaces.accounts import email_of
+from tenants.workspaces.models import AuditEvent
 
 
 def record(tenant: Tenant, action: str, summary: str, *, by: Any = None) -> None:

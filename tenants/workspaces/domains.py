@@ -6,15 +6,18 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import DomainNameValidator
 from django.db import transaction
+from django.db.models import Q
 
+from tenants.background import for_each_tenant
 from tenants.conf import Section
+from tenants.context import current_tenant
 from tenants.errors import Refused
 from tenants.models import Tenant
 from tenants.models.removal import remove
-from tenants.models.tenants import DomainClaim
 from tenants.web.addresses import site_host
 from tenants.workspaces.audit import record
 from tenants.workspaces.mail import tell_owners
+from tenants.workspaces.models import DomainClaim
 
 
 class DomainSettings(Section):
@@ -65,7 +68,7 @@ def _normalise(name: str) -> str:
         name = name.strip().removesuffix(".").encode("idna").decode().lower()
         DomainNameValidator(accept_idna=False)(name)
     except (UnicodeError, ValidationError):
-        raise Refused("Enter a domain name alone, such as issues.example.com.") from None
+        raise Refused("Enter a domain name alone, such as work.example.com.") from None
     if len(name) > 240:
         raise Refused("This domain name is too long to hold the proof's record.")
     if f".{name}".endswith(f".{site_host()}"):
@@ -95,3 +98,8 @@ def _withdraw(tenant: Tenant, reason: str) -> None:
     summary = f"Stopped using the domain {tenant.domain}, because {reason}"
     record(tenant, "workspace.domain_withdrawn", summary)
     tell_owners(tenant, "its domain is no longer used", f"{summary}.")
+
+
+@for_each_tenant(24 * 3600, where=lambda: ~Q(domain=""))
+def recheck_domains() -> None:
+    recheck_domain(current_tenant())

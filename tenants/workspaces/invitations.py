@@ -9,19 +9,20 @@ from django.db import transaction
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from tenants.accounts import accounts, email_of
 from tenants.context import enter
 from tenants.errors import Refused
+from tenants.lifecycle.creation import confirm_member
 from tenants.models import Membership, Role, Tenant
-from tenants.models.members import Invitation
 from tenants.models.removal import remove
 from tenants.people import Member
 from tenants.ratelimits import RateLimit
 from tenants.web.gates import check_open
 from tenants.web.links import absolute_site_url
 from tenants.workspaces import mail
-from tenants.workspaces.accounts import accounts, email_of
 from tenants.workspaces.audit import record
-from tenants.workspaces.members import MEMBERS, confirm_member, one_at_a_time, require_authority
+from tenants.workspaces.members import MEMBERS, one_at_a_time, require_authority
+from tenants.workspaces.models import Invitation
 
 LIFETIME = timedelta(days=7)
 # For each sender, so that more workspaces bring no more mail.

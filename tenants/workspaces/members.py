@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -13,10 +12,13 @@ from tenants.models import Membership, Role, Tenant
 from tenants.models.removal import remove
 from tenants.people import Member
 from tenants.quotas import Quota
-from tenants.workspaces.accounts import email_of, update_profile
 from tenants.workspaces.audit import record
 
-MEMBERS = Quota("members", lambda: current_tenant().memberships.count())
+MEMBERS = Quota(
+    "members",
+    lambda: current_tenant().memberships.count(),
+    {"free": 10, "bronze": 50, "silver": 250},
+)
 
 
 def change_role(member: Membership, role: Role, *, by: Membership) -> None:
@@ -52,19 +54,6 @@ def remove_member(member: Membership, *, by: Membership) -> None:
             require_authority(by, member.role)
             record(by.tenant, "member.removed", f"Removed {member.email}", by=by.user)
         remove(Membership.objects.get(pk=member.pk), f"The membership of {member.email}")
-
-
-def confirm_member(member: Membership, user: Any) -> None:
-    """Give a membership that awaits proof to the account which is known to hold its address."""
-    if email_of(user) != member.email:
-        raise Refused(f"That account's address is not {member.email}.")
-    with one_at_a_time(member.tenant):
-        if member.tenant.memberships.filter(user=user).exclude(pk=member.pk).exists():
-            raise Refused("That account is already a member under another address.")
-        Membership.objects.filter(pk=member.pk).update(user=user, awaits_proof=False)
-        member.invitations.filter(email=member.email).delete()
-        update_profile(user, confirmed_email=member.email)
-        record(member.tenant, "member.confirmed", f"Confirmed the address {member.email}")
 
 
 def require_authority(actor: Membership, *roles: int) -> None:

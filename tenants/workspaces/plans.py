@@ -9,9 +9,8 @@ from pydantic import ImportString
 
 from tenants.conf import Section
 from tenants.errors import Refused
-from tenants.lifecycle.exclusion import lock_idle
+from tenants.exclusion import lock_idle
 from tenants.models import Membership, Placement, Role, Tenant
-from tenants.models.plans import PlanRequest
 from tenants.moves.actions import start_move
 from tenants.people import Member
 from tenants.provisioning import check_choice
@@ -20,17 +19,23 @@ from tenants.tiers import Tier
 from tenants.web.links import workspace_url
 from tenants.workspaces.audit import record
 from tenants.workspaces.mail import send, tell_owners
+from tenants.workspaces.models import PlanRequest
 
 REQUESTS = RateLimit("plan changes", 30, 3600)
 
 
 def ask_operator(plan_request: PlanRequest) -> bool:
-    """The default billing hook: yes in the demo, and elsewhere a wait for the operator."""
+    """The default billing hook: leave the request for the operator."""
     conf = PlanSettings.get()
-    if conf.operator_email and not conf.demo:
+    if conf.operator_email:
         subject = f"{plan_request.tenant.slug} asks for the {plan_request.tier} plan"
         send(conf.operator_email, subject, "Approve or decline it in the console.")
-    return conf.demo
+    return False
+
+
+def approve_at_once(plan_request: PlanRequest) -> bool:
+    """A billing hook for a site on which plans cost nothing."""
+    return True
 
 
 class PlanSettings(Section):
@@ -38,8 +43,6 @@ class PlanSettings(Section):
     billing_hook: ImportString[Callable[[PlanRequest], bool]] = ask_operator
     # Who is told that a plan request is waiting.
     operator_email: str = ""
-    # True in the demo, where plan changes cost nothing.
-    demo: bool = False
 
 
 def request_plan(

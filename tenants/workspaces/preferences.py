@@ -1,8 +1,8 @@
 """A tenant's own settings."""
 
+from tenants.accounts import profile_of
 from tenants.errors import Refused
 from tenants.models import Membership, Tenant
-from tenants.workspaces.accounts import profile_of
 from tenants.workspaces.audit import record
 
 

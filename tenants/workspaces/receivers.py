@@ -1,29 +1,36 @@
+"""Turn the core's signals into the audit log and mail."""
+
 from typing import Any
 
-from django.contrib.auth.signals import user_logged_out
-from django.db.models import F
 from django.dispatch import receiver
 
-from tenants.lifecycle.erasure import deletion_blocked
-from tenants.models import Move, Tenant
-from tenants.models.members import Profile
+from tenants import signals
+from tenants.models import Membership, Move, Tenant
 from tenants.moves.signals import move_ended
 from tenants.web.links import workspace_url
-from tenants.workspaces import members, plans  # noqa: F401 (they declare a quota and settings)
 from tenants.workspaces.audit import record
+from tenants.workspaces.invitations import ask_for_proof
 from tenants.workspaces.mail import tell_owners
 
 
-@receiver(user_logged_out)
-def end_visits(user: Any, **kwargs: Any) -> None:
-    if user is not None:
-        Profile.objects.get_or_create(user=user)
-        Profile.objects.filter(user=user).update(sign_outs=F("sign_outs") + 1)
+@receiver(signals.tenant_changed)
+def audit(tenant: Tenant, action: str, summary: str, by: Any, **kwargs: Any) -> None:
+    record(tenant, action, summary, by=by)
+    if action == "member.confirmed":
+        confirmed = tenant.memberships.filter(awaits_proof=False).values("email")
+        tenant.invitations.filter(email__in=confirmed).delete()
 
 
-@receiver(deletion_blocked)
-def report_blocked_deletion(tenant: Tenant, problem: str, **kwargs: Any) -> None:
-    tell_owners(tenant, "not deleted yet", f"Nothing has been removed. {problem}")
+@receiver(signals.owners_notified)
+def mail_owners(tenant: Tenant, subject: str, text: str, topic: str, **kwargs: Any) -> None:
+    if topic:
+        text += f"\n\n{workspace_url(f'workspace:{topic}', tenant=tenant)}"
+    tell_owners(tenant, subject, text)
+
+
+@receiver(signals.proof_needed)
+def offer_proof(membership: Membership, **kwargs: Any) -> str:
+    return ask_for_proof(membership)
 
 
 @receiver(move_ended)

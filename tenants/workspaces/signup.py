@@ -8,11 +8,10 @@ from django.core.exceptions import ValidationError
 from django.utils.text import slugify
 
 from storage_backends import Unavailable
+from tenants.lifecycle.creation import prepare, prepare_tenant, register_tenant
 from tenants.models import Tenant
 from tenants.provisioning import is_instant
 from tenants.ratelimits import RateLimit
-from tenants.workspaces.creation import prepare_tenant, register_tenant
-from tenants.workspaces.tasks import prepare
 
 NEW_WORKSPACES = RateLimit("new workspaces", 10, 24 * 3600)
 

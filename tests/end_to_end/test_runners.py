@@ -25,7 +25,7 @@ from django.contrib.auth.models import User
 
 from tenants import RateLimit, create_tenant
 from tenants.conf import Core
-from tenants.provisioning.conf import Stores
+from tenants.stores.conf import Stores
 from tenants.ratelimits import LimitSettings
 from tenants.tiers import get_tier
 

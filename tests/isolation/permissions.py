@@ -103,9 +103,9 @@ CONSOLE_LISTS = {
         "own_throughput": "change_capacity",
         "bucket": "change_capacity",
     },
-    "tenants/finding/": {"follow": "move_tenant"},
+    "tenants_operations/finding/": {"follow": "move_tenant"},
     "tenants/move/": {"cancel": "move_tenant"},
-    "tenants/planrequest/": {"approve": "decide_plan", "decline": "decide_plan"},
+    "tenants_workspaces/planrequest/": {"approve": "decide_plan", "decline": "decide_plan"},
     "tenants/pool/": {
         "pool_throughput": "change_capacity",
         "drain": "change_capacity",
@@ -113,14 +113,14 @@ CONSOLE_LISTS = {
     },
     "tenants/queuedtask/": {"retry": "retry_task"},
     "tenants/account/": {},
-    "tenants/charge/": {},
-    "tenants/price/": {},
+    "tenants_operations/charge/": {},
+    "tenants_operations/price/": {},
     "tenants/managementjob/": {},
     "tenants/operation/": {},
     "admin/logentry/": {},
 }
-CONSOLE_FORMS = {"tenants/price/": "set_prices"}
-CONSOLE_PAGES = {"", "tenants/tenant/<pk>/", "tenants/charge/<month>.csv"} | {
+CONSOLE_FORMS = {"tenants_operations/price/": "set_prices"}
+CONSOLE_PAGES = {"", "tenants/tenant/<pk>/", "tenants_operations/charge/<month>.csv"} | {
     # Those that every admin site has.
     *("login/", "logout/", "password_change/", "password_change/done/", "autocomplete/"),
     *("jsi18n/", "r/<content_type_id>/<object_id>/", "<app_label>/", "<url>"),

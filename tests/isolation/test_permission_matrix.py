@@ -13,8 +13,8 @@ from django.urls import URLResolver, get_resolver
 
 from saas.accounts.models import User
 from tenants import Role, Tenant
+from tenants.accounts import update_profile
 from tenants.operations.console.site import console
-from tenants.workspaces.accounts import update_profile
 from tests.isolation.permissions import API, CONSOLE_FORMS, CONSOLE_LISTS, CONSOLE_PAGES, PAGES
 
 # Tried in turn, until one suits a route's converter. No object has them.
@@ -150,7 +150,10 @@ def test_each_console_permission_opens_its_own_actions_alone(db, held):
 
 def test_no_console_route_opens_without_the_permission_to_view(db):
     client = operator(NEEDS.values())
-    for path in {route.path for route in CONSOLE} | {*NEEDS, "tenants/charge/2026-01.csv"}:
+    for path in {route.path for route in CONSOLE} | {
+        *NEEDS,
+        "tenants_operations/charge/2026-01.csv",
+    }:
         for send in (client.get, client.post):
             assert send(f"/console/{path}", follow=True).status_code == 403, path
 

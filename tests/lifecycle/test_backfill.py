@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from storage_backends import Unavailable, backfill, backoff, bulk_save, calls
 from storage_backends.documents import unindexed
 from tenants import Tenant, enter
+from tenants.indexes import CatalogIndexes
 from tenants.lifecycle import backfills
 from tenants.lifecycle.exports import request_export
-from tenants.lifecycle.indexes import CatalogIndexes
 from tenants.lifecycle.tasks import start_due_work
 from tenants.models import Route
 from tenants.models.lifecycle import Operation

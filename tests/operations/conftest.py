@@ -2,13 +2,14 @@ import pytest
 from django.test import Client
 
 from saas.accounts.models import User
-from tenants.operations import budgets, tallies
-from tenants.workspaces.accounts import update_profile
+from tenants.accounts import update_profile
+from tenants.operations import metering
+from tenants.web import budgets
 
 
 @pytest.fixture(autouse=True)
 def _forget_other_tests():
-    tallies._tallies.clear()
+    metering._tallies.clear()
     budgets._refused.clear()
 
 

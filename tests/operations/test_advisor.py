@@ -5,11 +5,11 @@ from django.utils import timezone
 
 from tenants import Refused
 from tenants.models import Placement
-from tenants.models.advice import Finding
 from tenants.models.pools import Pool
-from tenants.models.usage import Footprint
 from tenants.operations import advisor
 from tenants.operations.cost.prices import GB
+from tenants.operations.models.advice import Finding
+from tenants.operations.models.usage import Footprint
 from tests.operations.usage import home, state_flood, state_usage
 
 

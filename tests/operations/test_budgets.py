@@ -5,6 +5,7 @@ import pytest
 from django.test import Client
 
 from tenants import Quota, Role, Tenant, quotas
+from tenants.operations.warnings import warn_owners
 from tests.operations.usage import metered, state_usage
 
 
@@ -78,7 +79,7 @@ def test_owners_are_warned_once_when_nearly_full_and_once_when_full(
             quota.check(count)
             made += [None] * count
             worker.run()
-            quotas.warn_owners()
+            warn_owners()
     assert [mail.subject for mail in mailoutbox] == [
         "acme: 8 of 10 widgets used",
         "acme: 10 of 10 widgets used",

@@ -5,17 +5,17 @@ from django.urls import reverse
 from django.utils import timezone
 
 from tenants import Tenant, tenant_task
+from tenants.lifecycle.creation import register_tenant
 from tenants.models import Move
-from tenants.models.advice import Drain, Finding
 from tenants.models.background import QueuedTask
-from tenants.models.costs import Charge
 from tenants.models.moves import STALLED_AFTER
-from tenants.models.plans import PlanRequest
 from tenants.models.pools import Pool
 from tenants.moves.actions import start_move
 from tenants.operations import advisor, drains, tasks
 from tenants.operations.console.site import console
-from tenants.workspaces.creation import register_tenant
+from tenants.operations.models.advice import Drain, Finding
+from tenants.operations.models.costs import Charge
+from tenants.workspaces.models import PlanRequest
 from tests.operations.usage import Memo, home, state_flood
 
 SECRET = "words that only members may read"
@@ -32,7 +32,9 @@ def lists():
 
 
 def url_of(row, action):
-    return reverse(f"console:tenants_{row._meta.model_name}_act", args=[row.pk, action])
+    return reverse(
+        f"console:{row._meta.app_label}_{row._meta.model_name}_act", args=[row.pk, action]
+    )
 
 
 def act(operator, row, action, **form):
@@ -151,7 +153,7 @@ def test_drain_empties_a_pool_a_few_at_a_time(make_workspace, operator, worker, 
 def test_edited_price_is_audited_and_charged(
     acme, operator, worker, django_capture_on_commit_callbacks
 ):
-    url = "/console/tenants/price/"
+    url = "/console/tenants_operations/price/"
     formset = operator.get(url).context["cl"].formset
     form = {field.html_name: field.value() for each in formset for field in each}
     form |= {field.html_name: field.value() for field in formset.management_form}

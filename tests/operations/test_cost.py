@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from tenants.lifecycle.deletion import schedule_deletion
 from tenants.models import Placement
-from tenants.models.costs import Charge, Price, Reservation
 from tenants.models.pools import Pool
-from tenants.models.usage import Footprint, Usage
 from tenants.operations.cost.charges import split, update_statements
 from tenants.operations.cost.prices import GB
 from tenants.operations.cost.reservations import note_reservations
+from tenants.operations.models.costs import Charge, Price, Reservation
+from tenants.operations.models.usage import Footprint, Usage
 from tests.operations.usage import state_usage
 
 # A month of 30 days.
@@ -123,11 +123,11 @@ def test_chargeback_file_has_every_charge(acme, neighbour, operator):
     state_usage(acme, ago=ago(START) - 60, requests=7, entities=30)
     state_usage(neighbour, ago=ago(START) - 60, entities=10)
     update_statements(LAST_MINUTE)
-    response = operator.get("/console/tenants/charge/2020-06.csv")
+    response = operator.get("/console/tenants_operations/charge/2020-06.csv")
     rows = list(csv.DictReader(response.text.splitlines()))
     assert [(row["workspace"], row["share"], row["requests"]) for row in rows] == [
         ("acme", "0.750000", "7"),
         ("acme-two", "0.250000", "0"),
     ]
     assert sum(Decimal(row["total"]) for row in rows) == round(Decimal(720) / 730, 6)
-    assert operator.get("/console/tenants/charge/2020-13.csv").status_code == 404
+    assert operator.get("/console/tenants_operations/charge/2020-13.csv").status_code == 404

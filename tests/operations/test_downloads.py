@@ -9,7 +9,7 @@ from saas.local.azurite import KEY
 from storage_backends import DoesNotExist, save_file
 from storage_backends.tables import StorageAccount
 from tenants import serve_file
-from tenants.operations import delegation
+from tenants.stores import delegation
 from tests.operations.usage import home
 from tests.standins.cosmos import DummyCredential
 

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 
 from storage_backends import Unavailable
 from tenants import Refused, across_tenants, current_tenant
-from tenants.operations import fleet
+from tenants.background import fleet
 from tests.operations.usage import Memo, metered
 
 pytestmark = pytest.mark.django_db(transaction=True)

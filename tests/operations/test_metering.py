@@ -7,10 +7,10 @@ from django.db import OperationalError, connections
 
 from storage_backends import bulk_save, save_file
 from tenants import Tenant, enter, tenant_task
-from tenants.models.usage import Footprint, Usage
+from tenants.context import Payer
 from tenants.moves.actions import start_move
-from tenants.operations import census, tallies, tasks
-from tenants.operations.metering import Meter
+from tenants.operations import census, metering, tasks
+from tenants.operations.models.usage import Footprint, Usage
 from tests.operations.usage import Memo, metered
 from tests.standins.cosmos import Fault
 
@@ -29,7 +29,7 @@ def test_request_units_equal_the_servers_own_total(cosmos, acme, neighbour, cosm
                 Memo(folder=str(number % 6), number=number, text="x" * 200 * number).save()
             Memo.objects.filter(folder__in=["0", "2", "4"]).page(10)
         if number % 7 == 0:
-            tallies.flush()
+            metering.flush()
         connections.close_all()
 
     before = cosmos_standin.request_units
@@ -57,7 +57,7 @@ def test_requests_are_counted_with_no_statement_of_their_own(acme, django_assert
 
 def test_failed_replies_are_counted_by_status(acme):
     for status in (200, 404, 429, 429, 500, 503):
-        Meter(acme.tenant.pk, "somewhere").count_request(status, 0.25)
+        metering.count_request(Payer(acme.tenant.pk, "somewhere"), status, 0.25)
     used = metered(acme)
     assert [used[name] for name in ("requests", "rejected", "errors", "unavailable")] == [
         4,
@@ -98,10 +98,10 @@ def test_counts_outlast_a_catalog_that_is_down(acme, monkeypatch):
         raise OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(tallies, "add_usage", refuse)
+        patch.setattr(metering, "add_usage", refuse)
         for _ in range(3):
-            Meter(acme.tenant.pk, "somewhere").count_request(200, 0.1)
-            tallies.flush()
+            metering.count_request(Payer(acme.tenant.pk, "somewhere"), 200, 0.1)
+            metering.flush()
     assert metered(acme)["requests"] == 3
 
 
@@ -124,7 +124,7 @@ def test_census_counts_documents_and_files_in_steps(profile, acme, neighbour, mo
 
 def test_only_a_tenant_that_wrote_is_due_for_a_census(acme, neighbour):
     def due():
-        tallies.flush()
+        metering.flush()
         return list(Tenant.objects.filter(tasks._changed_and_due()))
 
     with acme.enter():

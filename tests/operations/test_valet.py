@@ -18,10 +18,9 @@ from storage_backends.slots import SLOTS
 from storage_backends.tables import TablesPlacement
 from tenants import Refused, Role, Tenant
 from tenants.models import Membership, Placement
-from tenants.models.valet import ValetKey
 from tenants.moves.actions import start_move
+from tenants.operations.models.valet import ValetKey
 from tenants.operations.valet import keys, signing, tasks
-from tenants.provisioning import storage
 from tests.operations.usage import home
 
 CREDENTIAL = AzureNamedKeyCredential("account", KEY)
@@ -107,7 +106,7 @@ def test_key_to_a_shared_table_is_bounded_brief_and_cannot_write(tables, acme, i
 
 
 def test_web_process_never_asks_for_the_account_key(tables, acme, monkeypatch):
-    monkeypatch.delattr(storage, "signing_key")
+    monkeypatch.delattr("tenants.provisioning.admins.signing_key")
     assert keys.issue_key(acme.membership(), "A report", 5).pending
 
 

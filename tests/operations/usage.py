@@ -4,11 +4,12 @@ import time
 from collections import defaultdict
 
 from storage_backends import Document, FileName
+from tenants.context import Payer
 from tenants.models import Route
-from tenants.models.usage import Usage
-from tenants.operations import tallies
+from tenants.operations import metering
 from tenants.operations.history import sums
-from tenants.operations.ledger import Payer, add_usage
+from tenants.operations.metering import add_usage
+from tenants.operations.models.usage import Usage
 
 
 class Memo(Document):
@@ -40,7 +41,7 @@ def state_flood(workspace, *, rate=100, entities=9000):
 
 
 def metered(workspace, *, upkeep=False, span=Usage.Span.DAY):
-    tallies.flush()
+    metering.flush()
     rows = Usage.objects.filter(tenant=workspace.tenant, span=span)
     rows = rows.filter(placement="") if upkeep else rows.exclude(placement="")
     return {name.removeprefix("all_"): total for name, total in rows.aggregate(**sums()).items()}

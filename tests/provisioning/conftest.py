@@ -59,7 +59,7 @@ def keep_working(monkeypatch, worker):
         def sleep(seconds):  # noqa: N805
             worker.run()
 
-    for module in ("workspaces.creation", "management.commands.pool", "provisioning.doctor.worker"):
+    for module in ("lifecycle.creation", "management.commands.pool", "provisioning.doctor.worker"):
         monkeypatch.setattr(f"tenants.{module}.time", Clock)
 
 

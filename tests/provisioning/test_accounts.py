@@ -13,7 +13,7 @@ from tenants.models.management import ManagementJob
 from tenants.models.pools import Account
 from tenants.moves.actions import start_move
 from tenants.provisioning import ManagementTask, connect, provision
-from tenants.provisioning.storage import signing_key
+from tenants.provisioning.admins import signing_key
 from tenants.provisioning.tasks import keep_stock
 from tests.provisioning.conftest import ABROAD, HOME, KEY, finish, manage, reserve, tier_for
 from tests.standins.cosmos.models import new_key

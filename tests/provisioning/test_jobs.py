@@ -12,7 +12,7 @@ from tenants.models import Placement
 from tenants.models.management import ManagementJob
 from tenants.models.pools import Account
 from tenants.provisioning import QUEUE, provision, release
-from tenants.provisioning.storage import signing_key
+from tenants.provisioning.admins import signing_key
 from tenants.provisioning.tasks import resume_jobs
 from tests.provisioning.conftest import finish, reserve
 from tests.standins.cosmos import Fault

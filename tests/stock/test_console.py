@@ -7,8 +7,9 @@ from django.urls import include, path
 from shelf.urls import urlpatterns as site
 
 from tenants import Tenant
+from tenants.accounts import update_profile
 from tenants.moves.actions import start_move
-from tenants.workspaces.accounts import Accounts, update_profile
+from tenants.workspaces.accounts import Accounts
 from tests.stock.ledger.models import Invoice
 
 urlpatterns = [path("console/", include("tenants.operations.console.urls")), *site]
@@ -40,7 +41,12 @@ def test_staff_need_one_permission_to_read_and_another_to_act(acme):
 
 def test_only_what_an_operator_may_do_is_offered(acme):
     def offered(browser):
-        pages = ["", f"tenants/tenant/{acme.tenant.pk}/", "tenants/move/", "tenants/price/"]
+        pages = [
+            "",
+            f"tenants/tenant/{acme.tenant.pk}/",
+            "tenants/move/",
+            "tenants_operations/price/",
+        ]
         text = "".join(browser.get(f"/console/{page}").text for page in pages)
         return {
             mark for mark in ("/suspend/", '/move/">Move<', "/cancel/", "_save") if mark in text

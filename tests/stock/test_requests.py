@@ -14,8 +14,8 @@ from django.urls import get_resolver
 
 from storage_backends import NoTenant
 from tenants import Role, Tenant, workspace_url
-from tenants.web import urlconf, visits
-from tenants.web.checks import HSTS_MIDDLEWARE, check_installation
+from tenants.checks import HSTS_MIDDLEWARE, check_installation
+from tenants.web import handoff, urlconf
 
 ROOTS = ["http://testserver/w/acme/", "http://acme.testserver/", "http://acme.example/"]
 HSTS = "Strict-Transport-Security"
@@ -151,9 +151,9 @@ def test_a_session_key_that_is_cycled_inside_a_workspace_is_replaced(sessions, a
 def test_a_workspaces_host_cannot_read_the_session_key(acme):
     browser = Browser(acme.browser())
     browser.open("http://acme.example/who/")
-    cookie = browser.hosts["acme.example"].cookies[visits.COOKIE].value
+    cookie = browser.hosts["acme.example"].cookies[handoff.COOKIE].value
     key = browser.hosts["testserver"].session.session_key
-    assert key not in str(signing.loads(cookie, salt=visits.COOKIE))
+    assert key not in str(signing.loads(cookie, salt=handoff.COOKIE))
 
 
 def test_the_site_caches_pages_and_nothing_unlisted(db):

@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 
 from storage_backends import NoTenant
 from tenants import Role, Tenant, requires
-from tenants.web.checks import check_installation
+from tenants.checks import check_installation
 from tests.stock import web_views
 
 OPERATIONS = ["operation", "coroutine", "view"]

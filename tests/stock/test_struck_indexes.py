@@ -7,7 +7,7 @@ from django.db import transaction
 
 from storage_backends import Document, Index
 from storage_backends.documents.document import registry
-from tenants.lifecycle.indexes import CatalogIndexes, replay_strikes
+from tenants.indexes import CatalogIndexes, replay_strikes
 from tenants.lifecycle.tasks import start_due_work
 from tenants.models import Route
 

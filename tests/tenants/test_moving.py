@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from storage_backends import bulk_save
 from tenants import Refused, Role
-from tenants.cli import moves as cli
+from tenants.management.actions import moves as cli
 from tenants.models import Move, Placement, Route
 from tenants.models.moves import STALLED_AFTER
 from tenants.moves.actions import cancel_move, start_move
@@ -139,7 +139,7 @@ def test_a_tier_that_differs_only_in_limits_is_changed_in_place(configure, make_
         (["show", "nowhere"], "no workspace"),
         (["create", "acme", "--owner", "a@example.com"], "already has"),
         (["create", "Acme!", "--owner", "a@example.com"], "lowercase"),
-        (["create", "new", "--owner", "nobody"], "not an email"),
+        (["create", "other", "--owner", "nobody"], "not an email"),
         (["token", "acme", "--user", "a@example.com"], "not a member"),
     ],
 )

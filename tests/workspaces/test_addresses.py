@@ -11,8 +11,8 @@ import pytest
 from django.test import Client
 
 from tenants import Refused, Role, Tenant, workspace_url
-from tenants.models.tenants import DomainClaim
-from tenants.workspaces.tasks import recheck_domains
+from tenants.workspaces.domains import recheck_domains
+from tenants.workspaces.models import DomainClaim
 
 ROOTS = {
     "path": "http://testserver/w/acme/",
@@ -66,7 +66,10 @@ class Browser:
 
 @pytest.mark.parametrize("kind", ROOTS)
 def test_links_redirects_and_mail_follow_the_resolver(acme, configure, mailoutbox, kind):
-    configure(RESOLVERS=list(dict.fromkeys([kind, "path"])), DEMO=True)
+    configure(
+        RESOLVERS=list(dict.fromkeys([kind, "path"])),
+        BILLING_HOOK="tenants.workspaces.plans.approve_at_once",
+    )
     Tenant.objects.update(domain="issues.acme.example")
     root, browser = ROOTS[kind], Browser(acme.browser())
     assert workspace_url("workspace:plan", tenant=Tenant.objects.get()) == f"{root}settings/plan/"

@@ -7,11 +7,12 @@ import subprocess
 import sys
 
 import pytest
+from django.core.checks import run_checks
 from django.db.migrations.loader import MigrationLoader
 from django.test import Client
 
 from saas.logs import Formatter
-from tenants.web.checks import MIDDLEWARE, check_installation
+from tenants.checks import MIDDLEWARE, check_installation
 from tenants.web.request_ids import AddIds
 from tests.support.demo import clean_environment
 
@@ -76,7 +77,7 @@ def test_logs_carry_ids_and_no_secret_or_content(acme, configure, caplog, monkey
 
 
 def complaints():
-    return " ".join(f"{each.msg} {each.hint}" for each in check_installation())
+    return " ".join(f"{each.msg} {each.hint}" for each in run_checks(tags=["tenants"]))
 
 
 def test_a_right_installation_draws_no_complaint():
@@ -108,7 +109,7 @@ def test_mistaken_django_settings_are_explained(settings, monkeypatch):
     settings.ROOT_URLCONF = "saas.accounts.urls"
     settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
     monkeypatch.setitem(settings.DATABASES["default"], "ATOMIC_REQUESTS", True)
-    monkeypatch.setattr("tenants.web.checks.APPS", ["not.installed"])
+    monkeypatch.setattr("tenants.workspaces.checks.APPS", ["not.installed"])
     for words in (
         "SessionMiddleware' before",
         "Include 'tenants.urls'",
@@ -121,9 +122,12 @@ def test_mistaken_django_settings_are_explained(settings, monkeypatch):
 
 def test_the_catalog_migrates_with_any_user_model():
     for (app, _), migration in MigrationLoader(None).disk_migrations.items():
-        if app == "tenants":
+        if app.startswith("tenants"):
             fixed = [each for each in migration.dependencies if each[1] != "__first__"]
-            assert {other for other, _ in fixed} <= {"tenants"}
+            assert {other for other, _ in fixed} <= {"tenants", app}
+            assert ("accounts", "__first__") not in [
+                each for each in migration.dependencies if not hasattr(each, "setting")
+            ]
 
 
 def test_the_keys_of_azure_are_known(configure):

@@ -9,8 +9,8 @@ from django.utils import timezone
 from saas.accounts.models import User
 from tenants import Role, Tenant
 from tenants.models import Membership
-from tenants.models.members import Invitation
 from tenants.workspaces.members import change_role
+from tenants.workspaces.models import Invitation
 
 
 def invite(workspace, emails, role=Role.MEMBER, by=Role.OWNER):

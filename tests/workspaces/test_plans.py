@@ -3,8 +3,8 @@ import pytest
 from saas.accounts.models import User
 from tenants import Refused, Role
 from tenants.models import Move, Placement, Route
-from tenants.models.plans import PlanRequest
 from tenants.workspaces import plans
+from tenants.workspaces.models import PlanRequest
 
 KEY = "https://acme.vault.azure.net/keys/main"
 
@@ -80,7 +80,10 @@ def test_the_billing_hook_approves_or_declines_at_once(acme, configure, worker):
 def test_over_its_limit_after_a_downgrade_a_workspace_keeps_all_and_cannot_add(
     configure, make_workspace, worker
 ):
-    configure(DEMO=True, TIER_OPTIONS={"free": {"limits": {"members": 2}}})
+    configure(
+        BILLING_HOOK="tenants.workspaces.plans.approve_at_once",
+        TIER_OPTIONS={"free": {"limits": {"members": 2}}},
+    )
     team = make_workspace("team", tier="silver")
     members = [team.browser(role) for role in Role]
     preview = team.browser().get(team.url("settings/plan/to/free/")).text

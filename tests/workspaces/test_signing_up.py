@@ -13,7 +13,9 @@ from django.utils import timezone
 
 from saas.accounts.models import User
 from tenants import Refused, Role, Tenant
-from tenants.workspaces import creation, signup, tasks
+from tenants.lifecycle import creation
+from tenants.lifecycle.creation import resume_preparations
+from tenants.workspaces import signup
 from tests.workspaces.people import PASSWORD, confirmed_browser
 
 pytestmark = pytest.mark.django_db
@@ -87,7 +89,7 @@ def test_slow_storage_is_prepared_by_a_worker_behind_a_waiting_page(monkeypatch,
 def test_a_preparation_whose_process_died_is_taken_up_again(worker):
     creation.register_tenant("team", owner=User.objects.create_user("owner@example.com"))
     Tenant.objects.update(created=timezone.now() - timedelta(minutes=1))
-    tasks.resume_preparations()
+    resume_preparations()
     worker.run()
     assert Tenant.objects.get().state == Tenant.State.ACTIVE
 

@@ -8,8 +8,8 @@ from django.db.models import Count, Q
 from pydantic import ValidationError
 
 from storage_backends import StorageError
-from tenants.cli import Options, add_action
 from tenants.errors import Refused
+from tenants.management.actions import Options, add_action
 from tenants.models.management import ManagementJob
 from tenants.models.pools import DEDICATED, Account, Pool
 from tenants.models.sites import Stage

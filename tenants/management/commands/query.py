@@ -7,12 +7,12 @@ from django.utils.module_loading import import_string
 from pydantic_core import to_jsonable_python
 
 from tenants import quotas
+from tenants.background.fleet import across_tenants
 from tenants.background.tasks import cause_of
 from tenants.errors import Refused
+from tenants.events import announce
 from tenants.models import Tenant
-from tenants.operations.fleet import across_tenants
 from tenants.tiers import get_tier
-from tenants.workspaces.audit import record
 
 
 class Command(BaseCommand):
@@ -42,7 +42,7 @@ class Command(BaseCommand):
                     line["value"] = answer.value
                 if question not in quotas.registry:
                     # A function may read content, which a workspace's admins should know.
-                    record(answer.tenant, "operator.queried", f"An operator ran {question}")
+                    announce(answer.tenant, "operator.queried", f"An operator ran {question}")
                 self.stdout.write(json.dumps(line))
         except Refused as error:
             raise CommandError(error) from error

@@ -1,12 +1,10 @@
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from storage_backends import StorageError
-from tenants import cli
 from tenants.errors import Refused
+from tenants.management.actions import lifecycle, moves, reconcile, workspaces
 
 
 class Command(BaseCommand):
@@ -16,8 +14,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(required=True, metavar="action")
-        for module in iter_modules(cli.__path__, f"{cli.__name__}."):
-            import_module(module.name).add_actions(actions)
+        for module in (workspaces, moves, lifecycle, reconcile):
+            module.add_actions(actions)
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:

@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from tenants.errors import Refused
 from tenants.models import Move, Route
-from tenants.models.advice import Finding
 from tenants.moves.actions import start_move
 from tenants.operations.advisor import rules
 from tenants.operations.advisor.loads import recent_loads
 from tenants.operations.cost.estimates import Estimate
+from tenants.operations.models.advice import Finding
 
 Kind = Finding.Kind
 _LOAD_RULES = {

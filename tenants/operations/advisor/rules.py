@@ -12,11 +12,12 @@ from django.utils import timezone
 from tenants.isolation import MODELS
 from tenants.models import Placement
 from tenants.models.pools import Account, Pool
-from tenants.models.usage import Footprint, Usage
 from tenants.operations.advisor.loads import RECENT, Load, grouped, homes
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.cost.prices import GB
 from tenants.operations.cost.reservations import resource_of
+from tenants.operations.models.usage import Footprint, Usage
+from tenants.quotas import declared
 from tenants.tiers import Tier, all_tiers
 
 NEARLY = 0.8
@@ -170,7 +171,11 @@ def _admits(demand: float, tier: Tier) -> bool:
 
 def _fits(placement: Placement, tier: Tier) -> bool:
     footprint = Footprint.objects.filter(tenant=placement.tenant_id).first() or Footprint()
-    return all(footprint.quotas.get(name, 0) <= NEARLY * most for name, most in tier.limits.items())
+    limits = {name: quota.limit_on(tier) for name, quota in declared().items()}
+    return all(
+        most is None or footprint.quotas.get(name, 0) <= NEARLY * most
+        for name, most in limits.items()
+    )
 
 
 def _partition_target(engine: str, throughput: int) -> int:

@@ -6,17 +6,17 @@ from tenants import provisioning
 from tenants.background.tasks import retry_failed
 from tenants.lifecycle import suspension
 from tenants.models import Move, Tenant
-from tenants.models.advice import Finding
 from tenants.models.background import QueuedTask
-from tenants.models.plans import PlanRequest
 from tenants.models.pools import Pool
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
 from tenants.operations.console.forms import BucketForm, MoveForm, ReasonForm, ThroughputForm
 from tenants.operations.console.listing import Action
+from tenants.operations.models.advice import Finding
 from tenants.tiers import Throughput, get_tier
 from tenants.workspaces import plans
 from tenants.workspaces.audit import record
+from tenants.workspaces.models import PlanRequest
 
 
 def move(tenant: Tenant, by: Any, tier: str) -> str:

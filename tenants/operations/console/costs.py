@@ -10,11 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, re_path
 
-from tenants.models.costs import Charge, Price, Statement
 from tenants.operations.console.listing import Listing, link_to
 from tenants.operations.console.site import console
 from tenants.operations.cost.charges import write_csv
 from tenants.operations.cost.prices import ITEMS
+from tenants.operations.models.costs import Charge, Price, Statement
 from tenants.operations.tasks import recalculate_charges
 
 

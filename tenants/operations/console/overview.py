@@ -6,14 +6,14 @@ from django.db.models import Count, Q
 from django.http import HttpRequest
 
 from tenants.models import Move, Route
-from tenants.models.advice import Finding
 from tenants.models.background import QueuedTask
 from tenants.models.management import ManagementJob
-from tenants.models.plans import PlanRequest
 from tenants.models.pools import Account
 from tenants.operations.advisor import URGENT
 from tenants.operations.history import PERIODS, period_named, top_consumers
+from tenants.operations.models.advice import Finding
 from tenants.tiers import all_tiers
+from tenants.workspaces.models import PlanRequest
 
 MEASURES = {
     "requests": "Requests served",

@@ -14,8 +14,10 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from tenants.accounts import profile_of
+from tenants.operations.conf import Operations
 from tenants.operations.console.overview import overview
-from tenants.workspaces.accounts import AccountSettings, accounts, profile_of
+from tenants.workspaces.accounts import account_pages
 
 # Each section's models, and what to call them.
 SECTIONS = {
@@ -57,7 +59,7 @@ class Console(admin.AdminSite):
             raise PermissionDenied("The console is for staff who have tenants.view_console.")
         if _lacks_second_factor(request.user):
             context = {"title": "Two-factor login is required", "is_nav_sidebar_enabled": False}
-            url = resolve_url(str(accounts().second_factor_url))
+            url = resolve_url(str(account_pages().second_factor_url))
             page = self.page(request, "second_factor", url=url, **context)
             page.status_code = 403
             return page
@@ -88,7 +90,7 @@ class Console(admin.AdminSite):
 
 
 def _lacks_second_factor(user: Any) -> bool:
-    required = AccountSettings.get().console_second_factor and accounts().second_factor_url
+    required = Operations.get().console_second_factor and account_pages().second_factor_url
     return bool(required) and not profile_of(user).has_second_factor
 
 

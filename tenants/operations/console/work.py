@@ -43,7 +43,7 @@ class Provisioning(Listing):
 
 
 @admin.register(Operation, site=console)
-class Operations(Listing):
+class OperationList(Listing):
     """Exports, restores, backfills and deletions, with the cause of any that failed."""
 
     list_display = ["workspace_link", "kind", "requested", "ended", "problem"]

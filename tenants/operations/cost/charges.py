@@ -12,11 +12,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from tenants.models import Move, Placement, Tenant
-from tenants.models.costs import Charge, Reservation, Statement
-from tenants.models.usage import Footprint, Usage
 from tenants.operations.cost.prices import Shape, Sheet
 from tenants.operations.cost.reservations import midnight, month_of, note_reservations, resource_of
 from tenants.operations.history import sums
+from tenants.operations.models.costs import Charge, Reservation, Statement
+from tenants.operations.models.usage import Footprint, Usage
 
 UPKEEP = "upkeep"
 COLUMNS = [

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from tenants.models import Placement
 from tenants.models.pools import Pool
-from tenants.models.usage import Footprint, Usage
 from tenants.operations.cost.prices import HOURS_A_MONTH, Shape, Sheet
 from tenants.operations.cost.reservations import resource_of
 from tenants.operations.history import sums
+from tenants.operations.models.usage import Footprint, Usage
 from tenants.tiers import Tier
 
 LOOKED_BACK = timedelta(hours=24)

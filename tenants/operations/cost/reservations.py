@@ -8,12 +8,12 @@ from django.db.models import Q, Sum
 
 from tenants.isolation import MODELS
 from tenants.models import Placement
-from tenants.models.costs import Reservation
 from tenants.models.pools import Pool
 from tenants.models.sites import Site, Stage
-from tenants.models.usage import Usage
 from tenants.operations.cost.prices import Shape
-from tenants.operations.ledger import span_start
+from tenants.operations.metering import span_start
+from tenants.operations.models.costs import Reservation
+from tenants.operations.models.usage import Usage
 
 HOUR = timedelta(hours=1)
 

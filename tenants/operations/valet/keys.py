@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 
 from tenants.errors import Refused
 from tenants.models import Membership, Move, Placement, Route
-from tenants.models.valet import ValetKey
+from tenants.operations.models.valet import ValetKey
 from tenants.ratelimits import RateLimit
 from tenants.workspaces.audit import record
 

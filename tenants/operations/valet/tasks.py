@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from storage_backends import Unavailable
 from tenants.background import periodic
+from tenants.context import upkeep
 from tenants.models import Placement, Role, Tenant
-from tenants.models.valet import ValetKey
-from tenants.operations.metering import upkeep
+from tenants.operations.models.valet import ValetKey
 from tenants.operations.valet.keys import call_signer, live_keys, revoke_key, seal
 from tenants.provisioning import ManagementTask, connect
 
@@ -33,7 +33,7 @@ def settle_keys(placement_id: str) -> None:
 
 def _settle(placement: Placement, keys: list[ValetKey]) -> None:
     from tenants.operations.valet import signing
-    from tenants.provisioning.storage import signing_key
+    from tenants.provisioning.admins import signing_key
 
     stored: Any = connect(placement)
     table, credential = stored.table, signing_key(placement.account)

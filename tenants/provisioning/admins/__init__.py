@@ -4,26 +4,18 @@ Entra's data roles cannot create a database or container, so an identity needs t
 Every method may be repeated.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tenants.models.pools import Account
 from tenants.provisioning.accounts import COSMOS, STORAGE, is_listed
 
 if TYPE_CHECKING:
+    from azure.core.credentials import AzureNamedKeyCredential
+
     from tenants.provisioning.admins.keyed_cosmos import KeyedCosmos
     from tenants.provisioning.admins.keyed_storage import KeyedStorage
     from tenants.provisioning.admins.management.cosmos import ManagedCosmos
     from tenants.provisioning.admins.management.storage import ManagedStorage
-
-
-class Address(NamedTuple):
-    """A Cosmos DB database, or a container in it."""
-
-    database: str
-    container: str = ""
-
-    def __str__(self) -> str:
-        return f"/dbs/{self.database}" + (f"/colls/{self.container}" if self.container else "")
 
 
 def cosmos_admin(account: str) -> "KeyedCosmos | ManagedCosmos":
@@ -57,3 +49,8 @@ def _managed_storage(account: Account) -> "ManagedStorage":
     from tenants.provisioning.admins.management.storage import ManagedStorage
 
     return ManagedStorage(account)
+
+
+def signing_key(account: str) -> "AzureNamedKeyCredential":
+    """Return the key that signs a table's SAS. On Azure, only a ManagementTask may ask."""
+    return storage_admin(account).key()

@@ -14,8 +14,7 @@ from azure.cosmos.exceptions import (
 from storage_backends import Unavailable
 from storage_backends.cosmos import container_definition
 from tenants.errors import Refused
-from tenants.provisioning.admins import Address
-from tenants.provisioning.cosmos import cosmos_account
+from tenants.stores.cosmos import Address, cosmos_account
 from tenants.tiers import Throughput
 
 

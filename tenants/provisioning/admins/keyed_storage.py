@@ -7,7 +7,7 @@ from azure.core.credentials import AzureNamedKeyCredential
 from azure.core.exceptions import AzureError, ResourceExistsError, ResourceNotFoundError
 
 from storage_backends import Unavailable
-from tenants.provisioning.storage import storage_account
+from tenants.stores.storage import storage_account
 
 
 class KeyedStorage:

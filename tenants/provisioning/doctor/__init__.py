@@ -10,9 +10,9 @@ from tenants.models import Placement
 from tenants.models.pools import Pool
 from tenants.models.sites import Stage
 from tenants.provisioning.checks import check_tiers
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.doctor import catalog, stores, worker
 from tenants.provisioning.placements import guest_of
+from tenants.stores.conf import Azure
 from tenants.tiers import all_tiers
 
 Check = tuple[str, Callable[[], None]]

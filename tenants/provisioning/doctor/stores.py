@@ -13,13 +13,13 @@ from storage_backends.slots import SLOTS
 from tenants.errors import Refused
 from tenants.models import Placement
 from tenants.provisioning.building import is_managed
-from tenants.provisioning.placements import connect
+from tenants.stores import connect
 
 
 def check_credential() -> None:
     from azure.core.exceptions import AzureError
 
-    from tenants.provisioning.identity import credential
+    from tenants.stores.identity import credential
 
     try:
         credential().get_token("https://storage.azure.com/.default")
@@ -76,8 +76,7 @@ def check_files(placement: Placement) -> None:
 def check_container(placement: Placement) -> None:
     from storage_backends.cosmos import container_definition
     from storage_backends.cosmos.transport import operation
-    from tenants.provisioning.cosmos import cosmos_account
-    from tenants.provisioning.engines.cosmos import container_of
+    from tenants.stores.cosmos import container_of, cosmos_account
 
     account, address = cosmos_account(placement.account), container_of(placement)
     with account.container(*address) as container, operation("metadata"):

@@ -12,8 +12,8 @@ from tenants.models.management import ManagementJob
 from tenants.models.pools import Pool, RoomLock
 from tenants.provisioning import jobs
 from tenants.provisioning.building import is_managed
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.queue import QUEUE
+from tenants.stores.conf import Azure
 from tenants.tiers import all_tiers
 
 # Something that each of the worker's roles must allow.

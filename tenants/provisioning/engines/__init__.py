@@ -1,10 +1,10 @@
-"""What each engine's isolation models are made of. An SDK loads only where a tier uses it."""
+"""Make and drop each engine's isolation models. An SDK loads only where a tier uses it."""
 
 from functools import cache
 from importlib import import_module
 from typing import Protocol, cast
 
-from storage_backends import Unavailable, contract
+from storage_backends import Unavailable
 from tenants.models import Placement
 from tenants.models.pools import Pool
 from tenants.models.sites import Site
@@ -12,9 +12,6 @@ from tenants.models.sites import Site
 
 class Engine(Protocol):
     """A module of this package."""
-
-    def connect(self, placement: Placement) -> contract.Placement:
-        """Return the placement, without making a call."""
 
     def build_pool(self, pool: Pool) -> None:
         """Make whatever is missing of what a pool's placements share."""

@@ -1,40 +1,14 @@
 """The Cosmos DB models. They differ in which database and container, and in whose throughput."""
 
 from storage_backends import Unavailable
-from storage_backends.cosmos import Container, CosmosPlacement, KeyRevoked
+from storage_backends.cosmos import KeyRevoked
 from tenants.errors import Refused
 from tenants.models import Placement
 from tenants.models.pools import Pool
 from tenants.provisioning.accounts import COSMOS, STORAGE, outlives
-from tenants.provisioning.admins import Address, cosmos_admin, storage_admin
-from tenants.provisioning.conf import Stores
-from tenants.provisioning.cosmos import cosmos_account
-from tenants.provisioning.storage import files_of
+from tenants.provisioning.admins import cosmos_admin, storage_admin
+from tenants.stores.cosmos import Address, container_of
 from tenants.tiers import Throughput
-
-# What a serverless container is sure to be allowed, in request units a second.
-SERVERLESS_UNITS = 5000
-
-
-def connect(placement: Placement) -> CosmosPlacement:
-    database, name = container_of(placement)
-    units = placement.throughput or SERVERLESS_UNITS
-    container = Container(
-        cosmos_account(placement.account),
-        database,
-        name,
-        placement.model.shared,
-        background_rate=units * Stores.get().cosmos_background_share,
-        priorities=placement.priorities,
-        throughput_bucket=placement.throughput_bucket,
-    )
-    return CosmosPlacement(
-        placement.id,
-        files_of(placement),
-        container=container,
-        tenant=placement.tenant_id.hex,
-        shared=placement.model.throughput_of == "pool",
-    )
 
 
 def build_pool(pool: Pool) -> None:
@@ -81,14 +55,6 @@ def check_throughput(site: Placement | Pool) -> None:
     """Raise Refused unless Azure has the throughput that the catalog says."""
     if address := _throughput_address(site):
         _read_back(site, address, _throughput(site))
-
-
-def container_of(site: Placement | Pool) -> Address:
-    if isinstance(site, Pool):
-        return Address(site.name, "tenants")
-    if not site.model.pool_resources:
-        return Address(site.own_name, "records")
-    return Address(str(site.pool_id), "tenants" if site.model.shared else site.own_name)
 
 
 def _own_resource(placement: Placement) -> Address:

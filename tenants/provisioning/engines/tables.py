@@ -1,21 +1,10 @@
 """The Table Storage models: a shared table, an own table, an own account."""
 
 from storage_backends import Unavailable
-from storage_backends.tables import TablesPlacement
 from tenants.models import Placement
 from tenants.models.pools import Pool
 from tenants.provisioning.accounts import STORAGE, outlives
 from tenants.provisioning.admins import storage_admin
-from tenants.provisioning.storage import files_of, storage_account
-
-
-def connect(placement: Placement) -> TablesPlacement:
-    return TablesPlacement(
-        placement.id,
-        files_of(placement),
-        table=storage_account(placement.account).table(placement.home_name),
-        tenant=placement.tenant_id.hex,
-    )
 
 
 def build_pool(pool: Pool) -> None:

@@ -40,7 +40,7 @@ class Invoice(models.Model):
     member = link("tenants.Membership", models.PROTECT)
     signatory = link("tenants.Membership", models.DO_NOTHING)
     token = link("tenants.ApiToken", models.PROTECT)
-    invitation = link("tenants.Invitation", models.RESTRICT)
+    invitation = link("tenants_workspaces.Invitation", models.RESTRICT)
     placement = link("tenants.Placement", models.PROTECT)
     shared_with = models.ManyToManyField("tenants.Tenant", related_name="+")
 

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from saas.local.simulation import Simulation
 from saas.local.traffic import NotLocal
 from tenants import Refused
-from tenants.workspaces.creation import user_for
+from tenants.lifecycle.creation import user_for
 
 MOST_QUIET, MOST_SECONDS = 20, 120
 

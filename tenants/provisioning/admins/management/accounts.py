@@ -7,8 +7,8 @@ from typing import Any
 from tenants.errors import Refused
 from tenants.models.pools import DEDICATED, Account
 from tenants.provisioning.accounts import Features
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.errors import NotYet
+from tenants.stores.conf import Azure
 
 
 class ManagedAccount(ABC):

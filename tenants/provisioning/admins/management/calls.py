@@ -13,10 +13,10 @@ from azure.mgmt.storage import StorageManagementClient
 
 from storage_backends.transport import transport_for
 from tenants.errors import Refused
-from tenants.provisioning.conf import Azure
 from tenants.provisioning.errors import NotYet
-from tenants.provisioning.identity import credential
 from tenants.provisioning.queue import may_manage
+from tenants.stores.conf import Azure
+from tenants.stores.identity import credential
 
 T = TypeVar("T")
 

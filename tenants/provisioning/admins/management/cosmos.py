@@ -7,10 +7,10 @@ from azure.mgmt.cosmosdb import CosmosDBManagementClient
 from storage_backends.cosmos import WeakConsistency, container_definition
 from tenants.errors import Refused
 from tenants.models.pools import Account
-from tenants.provisioning.admins import Address
 from tenants.provisioning.admins.management.accounts import ManagedAccount
 from tenants.provisioning.admins.management.calls import client, find, resource_id, start
 from tenants.provisioning.errors import NotYet
+from tenants.stores.cosmos import Address
 from tenants.tiers import Throughput
 
 DATA_CONTRIBUTOR = "00000000-0000-0000-0000-000000000002"

@@ -1,0 +1,143 @@
+"""Create a tenant, with its owner and its first placement."""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.core.validators import EmailValidator
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from storage_backends import Unavailable
+from storage_backends.slots import create_slots
+from tenants.accounts import accounts, email_of, update_profile
+from tenants.background import Again, periodic, upkeep_task
+from tenants.errors import Refused
+from tenants.events import announce
+from tenants.indexes import declared_indexes
+from tenants.models import Membership, Role, Route, Tenant
+from tenants.provisioning import allocate, connect, is_instant, provision
+from tenants.tiers import get_tier
+
+# Seconds for which new storage may refuse calls, while Azure spreads its role assignments.
+PATIENCE = 600
+
+
+def create_tenant(slug: str, *, owner: Any, **options: Any) -> Tenant:
+    """Create a tenant as register_tenant() does, and wait until it can be used."""
+    tenant = register_tenant(slug, owner=owner, **options)
+    deadline = time.monotonic() + (0 if is_instant(tenant.placements.get()) else PATIENCE)
+    while True:
+        try:
+            if prepare_tenant(tenant):
+                return tenant
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(1)
+
+
+def register_tenant(
+    slug: str,
+    *,
+    owner: Any,
+    name: str = "",
+    tier: str | None = None,
+    region: str = "",
+    key_uri: str = "",
+    unlimited: bool = False,
+    state: Tenant.State = Tenant.State.PREPARING,
+    by_owner: bool = False,
+) -> Tenant:
+    """Enter a tenant in the catalog. It cannot be used until prepare_tenant() says so.
+
+    The owner is a user, or an email address. For an address, the tenant stays shut until an
+    account has proved that the address is its own. Raises Refused, saying why.
+    """
+    tenant = Tenant(slug=slug, name=name or slug, unlimited=unlimited, state=state)
+    try:
+        tenant.clean_fields()
+        with transaction.atomic():
+            tenant.save(force_insert=True)
+            user = user_for(owner) if isinstance(owner, str) else owner
+            email = email_of(user)
+            awaits_proof = isinstance(owner, str) and not accounts().has_proved(user, email)
+            tenant.memberships.create(
+                user=user, role=Role.OWNER, email=email, awaits_proof=awaits_proof
+            )
+            allocate(tenant, get_tier(tier), region=region, key_uri=key_uri)
+            summary = f"Created the workspace, with {email} as owner"
+            announce(tenant, "workspace.created", summary, by=user if by_owner else None)
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    except IntegrityError as error:
+        raise Refused(f"A workspace already has the address {slug}.") from error
+    return tenant
+
+
+def prepare_tenant(tenant: Tenant) -> bool:
+    """Work towards a usable first placement. False means not yet: call again. Safe to repeat."""
+    if Route.objects.filter(pk=tenant.pk).exists():
+        return True
+    placement = tenant.placements.earliest("created")
+    if not provision(placement):
+        return False
+    create_slots(connect(placement), open_at=1)
+    with transaction.atomic():
+        route = {"source": placement, "indexes": declared_indexes()}
+        Route.objects.get_or_create(tenant=tenant, defaults=route)
+        preparing = Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.PREPARING)
+        if preparing.update(state=Tenant.State.ACTIVE):
+            tenant.state = Tenant.State.ACTIVE
+    return True
+
+
+def user_for(email: str) -> Any:
+    """Return the user with the best claim to this address, or else a new one with no password."""
+    EmailValidator("%(value)r is not an email address.")(email)
+    email = email.lower()
+    model: Any = get_user_model()
+    field, users = model.get_email_field_name(), model._default_manager
+    # A database may fold more letters together than lower() does.
+    alike = users.filter(**{f"{field}__iexact": email}).order_by("pk")
+    if claimants := [user for user in alike if email_of(user) == email]:
+        return max(claimants, key=lambda user: accounts().has_proved(user, email))
+    if users.filter(**{model.USERNAME_FIELD: email}).exists():
+        raise Refused(f"An account with another address is named {email}. Rename it first.")
+    user = users.create_user(**{model.USERNAME_FIELD: email, field: email})
+    # Only the mailbox or an operator can give this account a password.
+    update_profile(user, confirmed_email=email)
+    return user
+
+
+@upkeep_task
+def prepare(tenant: Tenant) -> None:
+    try:
+        if tenant.state == Tenant.State.PREPARING and not prepare_tenant(tenant):
+            raise Again(after=2)
+    except (Refused, Unavailable) as error:
+        Tenant.objects.filter(pk=tenant.pk).update(preparation_problem=str(error))
+        raise Again(after=60 if isinstance(error, Refused) else 5) from error
+
+
+@periodic(60)
+def resume_preparations() -> None:
+    """Catch a tenant whose request or command died before it could ask a worker."""
+    since = timezone.now() - timedelta(seconds=30)
+    for tenant in Tenant.objects.filter(state=Tenant.State.PREPARING, created__lt=since):
+        prepare.schedule(tenant, 0)
+
+
+def confirm_member(member: Membership, user: Any) -> None:
+    """Give a membership that awaits proof to the account which is known to hold its address."""
+    if email_of(user) != member.email:
+        raise Refused(f"That account's address is not {member.email}.")
+    try:
+        with transaction.atomic():
+            Membership.objects.filter(pk=member.pk).update(user=user, awaits_proof=False)
+            update_profile(user, confirmed_email=member.email)
+            announce(member.tenant, "member.confirmed", f"Confirmed the address {member.email}")
+    except IntegrityError as error:
+        raise Refused("That account is already a member under another address.") from error

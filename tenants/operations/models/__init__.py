@@ -1,0 +1,3 @@
+"""Usage, charges, the advisor's findings and valet keys."""
+
+from tenants.operations.models import advice, costs, usage, valet  # noqa: F401

@@ -1,0 +1,24 @@
+"""What the core tells whoever listens. This is its only way to the optional apps.
+
+The sender is always None. A receiver's error reaches the caller.
+"""
+
+from django.dispatch import Signal
+
+# `tenant`, `action` such as "workspace.suspended", `summary`, and `by`, a user or None. It is sent
+# inside the change's transaction, where there is one.
+tenant_changed = Signal()
+# `tenant`, `subject` and `text` for its owners, and the `topic` of a page to link to, or "".
+owners_notified = Signal()
+# `membership`, whose address nobody has proved. A receiver may return a link that proves it.
+proof_needed = Signal()
+# The active tenant is about to make one of its quotas nearly full, or full.
+quota_filling = Signal()
+
+# `tenant_id`, `name` and `stack`, an ExitStack that closes when the job or request ends. `request`
+# is None for a job.
+work_started = Signal()
+# `payer`, `request`, `status` and `seconds`, for each request of a member.
+request_answered = Signal()
+# `payer` and `call`, for each round trip to a store. It may come from any thread.
+store_called = Signal()

@@ -1,0 +1,60 @@
+"""Reach a placement in Cosmos DB."""
+
+from typing import NamedTuple
+
+from storage_backends.cosmos import Account, Container, CosmosPlacement
+from tenants.models import Placement
+from tenants.models.pools import Pool
+from tenants.stores.conf import Azure, Stores
+from tenants.stores.identity import credential
+from tenants.stores.storage import files_of
+
+# What a serverless container is sure to be allowed, in request units a second.
+SERVERLESS_UNITS = 5000
+
+
+class Address(NamedTuple):
+    """A Cosmos DB database, or a container in it."""
+
+    database: str
+    container: str = ""
+
+    def __str__(self) -> str:
+        return f"/dbs/{self.database}" + (f"/colls/{self.container}" if self.container else "")
+
+
+def connect(placement: Placement) -> CosmosPlacement:
+    database, name = container_of(placement)
+    units = placement.throughput or SERVERLESS_UNITS
+    container = Container(
+        cosmos_account(placement.account),
+        database,
+        name,
+        placement.model.shared,
+        background_rate=units * Stores.get().cosmos_background_share,
+        priorities=placement.priorities,
+        throughput_bucket=placement.throughput_bucket,
+    )
+    return CosmosPlacement(
+        placement.id,
+        files_of(placement),
+        container=container,
+        tenant=placement.tenant_id.hex,
+        shared=placement.model.throughput_of == "pool",
+    )
+
+
+def container_of(site: Placement | Pool) -> Address:
+    if isinstance(site, Pool):
+        return Address(site.name, "tenants")
+    if not site.model.pool_resources:
+        return Address(site.own_name, "records")
+    return Address(str(site.pool_id), "tenants" if site.model.shared else site.own_name)
+
+
+def cosmos_account(name: str) -> Account:
+    """Return the way to this process's one client for an account. Makes no call."""
+    if listed := Stores.get().cosmos_accounts.get(name):
+        return Account(listed.endpoint, listed.current_key, listed.single_node)
+    conf = Azure.get()
+    return Account(conf.cosmos_url.format(account=name), credential(), ca_file=conf.ca_file)
