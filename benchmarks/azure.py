@@ -29,7 +29,7 @@ def run(rig):
     }
     for engine in ENGINES:
         for latency in (10, 50):
-            proxy = ("tests.faults.proxy", ports[engine, 0], "--latency", latency / 1000)
+            proxy = ("tests.end_to_end.faults.proxy", ports[engine, 0], "--latency", latency / 1000)
             ports[engine, latency] = start(*proxy)
 
     table("Write pause at 10 ms a round trip", "Median", "p95", "Target")

@@ -1,0 +1,174 @@
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta, timezone
+from html import unescape
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from azure.core.credentials import AzureNamedKeyCredential
+from azure.core.exceptions import HttpResponseError
+from azure.data.tables import TableClient
+from hypothesis import given
+from hypothesis import strategies as st
+
+from saas.local import CHECKOUT
+from saas.local.azurite import KEY
+from storage_backends.slots import SLOTS
+from storage_backends.tables import TablesPlacement
+from tenants import Refused, Role, Tenant
+from tenants.models import Membership, Placement
+from tenants.moves.actions import start_move
+from tenants.operations.models.valet import ValetKey
+from tenants.operations.valet import keys, signing, tasks
+from tests.tenants.operations.usage import home
+
+CREDENTIAL = AzureNamedKeyCredential("account", KEY)
+TABLE = TableClient("https://account.table.example", "tenants", credential=CREDENTIAL)
+
+
+def terms(url):
+    return dict(parse_qsl(urlsplit(url).query))
+
+
+def ids(width):
+    # Mostly ids that differ in their last places, and so sort side by side.
+    near = st.text("0f", min_size=2, max_size=2).map(lambda end: end.rjust(width, "a"))
+    return near | st.text("0123456789abcdef", min_size=width, max_size=width)
+
+
+@given(st.lists(st.tuples(ids(32), ids(12)), min_size=2, max_size=8, unique=True))
+def test_signed_range_holds_all_of_one_placement_and_nothing_of_another(pairs):
+    """https://github.com/Azure/Azurite/issues/726"""
+    mine, *others = (TablesPlacement(id, None, table=TABLE, tenant=tenant) for tenant, id in pairs)
+    key = ValetKey(
+        placement=Placement(engine="tables", isolation="shared_table"),
+        expires=datetime(2030, 1, 1, 12, tzinfo=timezone(timedelta(hours=2))),
+    )
+    signed = terms(signing.signed_url(key, TABLE, mine.key_prefix, CREDENTIAL))
+
+    def inside(placement):
+        return {signed["spk"] <= placement.partition(slot)._key <= signed["epk"] for slot in SLOTS}
+
+    assert inside(mine) == {True}
+    assert all(inside(other) == {False} for other in others)
+    assert (signed["sp"], signed["spr"], signed["se"]) == ("r", "https", "2030-01-01T10:00:00Z")
+
+
+@pytest.fixture
+def issue(worker):
+    def issue(workspace):
+        browser = workspace.browser(Role.ADMIN)
+        form = {"purpose": "A report", "minutes": 5}
+        page = browser.post(workspace.url("settings/direct-access/"), form)["Location"]
+        assert "Signing your key" in browser.get(page).text
+        # The message is sent on commit, which never comes in a test, and so counts as lost.
+        tasks.settle_keys.delay(home(workspace).pk)
+        worker.run()
+        assert "sig=" not in str(list(ValetKey.objects.values()))
+        assert workspace.browser(Role.OWNER).get(page).status_code == 404
+        url = unescape(re.search(r"readonly>(.*?)</textarea>", browser.get(page).text)[1])
+        assert "shown already" in browser.get(page).text
+        return url
+
+    return issue
+
+
+def rows(url):
+    return list(TableClient.from_table_url(url, retry_total=0).list_entities(results_per_page=500))
+
+
+def test_example_in_the_docs_reads_the_workspaces_issues(tables, acme, neighbour, issue):
+    for workspace in (acme, neighbour):
+        api, json = workspace.api(), "application/json"
+        api.post(workspace.url("api/v1/projects"), {"key": "WEB", "name": "Web"}, json)
+        title = {"title": f"Only in {workspace.tenant}"}
+        api.post(workspace.url("api/v1/projects/WEB/issues"), title, json)
+    example = re.search(r"```python\n(.*?)```", (CHECKOUT / "docs/valet-keys.md").read_text(), re.S)
+    done = subprocess.run(
+        [sys.executable, "-c", example[1]], input=issue(acme), capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == ("WEB-1 Only in acme\n", "")
+
+
+def test_key_to_a_shared_table_is_bounded_brief_and_cannot_write(tables, acme, issue):
+    """https://github.com/Azure/azure-sdk-for-js/pull/25293"""
+    url = issue(acme)
+    prefix = f"{acme.tenant.pk.hex}-{home(acme).pk}-"
+    assert (terms(url)["spk"], terms(url)["epk"]) == (f"{prefix}0", f"{prefix}f")
+    assert datetime.fromisoformat(terms(url)["se"]) <= datetime.now(UTC) + timedelta(minutes=5)
+    with pytest.raises(HttpResponseError) as refusal:
+        TableClient.from_table_url(url).create_entity({"PartitionKey": f"{prefix}0", "RowKey": "x"})
+    assert refusal.value.status_code == 403
+    with pytest.raises(Refused, match="cannot be revoked"):
+        keys.revoke_key(ValetKey.objects.get())
+    assert acme.tenant.audit_events.first().action == "token.valet_issued"
+
+
+def test_web_process_never_asks_for_the_account_key(tables, acme, monkeypatch):
+    monkeypatch.delattr("tenants.provisioning.admins.signing_key")
+    assert keys.issue_key(acme.membership(), "A report", 5).pending
+
+
+@pytest.fixture
+def bronze(tables, make_workspace):
+    return make_workspace("bronze", tier="bronze")
+
+
+def test_revoking_one_key_spares_another(bronze, issue, worker, django_capture_on_commit_callbacks):
+    kept, revoked = issue(bronze), issue(bronze)
+    assert rows(revoked)
+    with django_capture_on_commit_callbacks(execute=True):
+        path = f"settings/direct-access/{ValetKey.objects.first().pk}/revoke/"
+        bronze.browser().post(bronze.url(path))
+    worker.run()
+    assert rows(kept)
+    with pytest.raises(HttpResponseError):
+        rows(revoked)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda tenant: Membership.objects.filter(role=Role.ADMIN).delete(),
+        lambda tenant: Tenant.objects.update(suspended=True),
+        lambda tenant: start_move(tenant, "free"),
+    ],
+    ids=["issuer removed", "suspended", "moved"],
+)
+def test_key_ends_with_its_reason(
+    bronze, issue, worker, django_capture_on_commit_callbacks, change
+):
+    url = issue(bronze)
+
+    def sweep():
+        with django_capture_on_commit_callbacks(execute=True):
+            tasks.sweep_keys()
+        worker.run()
+
+    sweep()
+    assert rows(url)
+    change(bronze.tenant)
+    worker.run()
+    sweep()
+    with pytest.raises(HttpResponseError):
+        rows(url)
+
+
+def test_key_is_refused_past_five_or_an_hour_and_during_a_move(bronze):
+    owner = bronze.membership()
+    with pytest.raises(Refused, match="5, 15, 60 minutes"):
+        keys.issue_key(owner, "A report", 600)
+    for _ in range(5):
+        keys.issue_key(owner, "A report", 5)
+    with pytest.raises(Refused, match="Revoke one"):
+        keys.issue_key(owner, "A report", 5)
+    start_move(bronze.tenant, "free")
+    with pytest.raises(Refused, match="moving"):
+        keys.issue_key(owner, "A report", 5)
+
+
+def test_other_engines_offer_no_key(acme):
+    with pytest.raises(Refused, match="Table Storage"):
+        keys.issue_key(acme.membership(), "A report", 5)
+    assert "no direct access" in acme.browser().get(acme.url("settings/direct-access/")).text
