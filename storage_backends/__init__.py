@@ -4,9 +4,9 @@ An application needs only the names here. docs/repositories.md is the reference.
 """
 
 from storage_backends.documents.document import Document
+from storage_backends.documents.fields import Detail, FileName, StoredAs
 from storage_backends.documents.query import Page, Query
-from storage_backends.documents.renaming import StoredAs
-from storage_backends.documents.schema import Detail, FileName, Index
+from storage_backends.documents.schema import Index
 from storage_backends.documents.transactions import (
     atomic,
     bulk_delete,
@@ -33,8 +33,8 @@ from storage_backends.errors import (
     Unstorable,
     WrongTenant,
 )
-from storage_backends.files.access import open_file, save_file
 from storage_backends.store import gather
+from storage_backends.uploads import open_file, save_file
 
 __all__ = [
     "AlreadyExists",

@@ -3,27 +3,21 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from storage_backends import keys, limits
+from storage_backends import envelope, keys, limits
 from storage_backends.calls import in_background
 from storage_backends.commits import Change, Commit
-from storage_backends.contract import Record, Write
-from storage_backends.documents import envelope
-from storage_backends.documents.loading import check_version, parse, why
+from storage_backends.contract import Record, Write, read_page
+from storage_backends.documents.records import check_version, parse, why
 from storage_backends.documents.schema import Schema
 from storage_backends.errors import Conflict, InvalidQuery, StorageError, TooLarge
-from storage_backends.moves.pacing import resting
 from storage_backends.slots import SLOTS
-from storage_backends.store import Destination, Store, current_store
+from storage_backends.store import Store, current_store
 
 PAGE = 200
-# With their index rows few records fit a commit, so several commits share one wait for the disk.
-COMMITS_TOGETHER = 6
 
 
 class Cursor(NamedTuple):
@@ -44,7 +38,7 @@ def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Curso
     with in_background():
         for slot in SLOTS[cursor.slot :]:
             # Shuts out the writers whose route is older than the announcement.
-            store.readmit(slot)
+            store.refresh_fence(slot)
             for schema in sorted(schemas, key=lambda schema: schema.prefix):
                 start: str | None = max(schema.prefix, cursor.key if slot == cursor.slot else "")
                 while start and (start := _index_page(store, schema, slot, start)):
@@ -56,26 +50,20 @@ def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Curso
 
 
 def _index_page(store: Store, schema: Schema, slot: int, start: str) -> str | None:
-    """Return where to go on from, or None at the end of this type's records."""
-    if start >= (stop := keys.after(schema.prefix)):
-        return None
-    to, records = store.read(partial(_read, store, slot, start, stop))
-    changes = (Reindex(store, schema, record, to.placement.id) for record in records)
+    """Index one page, and return where the next starts, or None at this type's last record."""
+    stop = keys.after(schema.prefix)
+    placement, (records, cursor) = store.read_slot(
+        slot, lambda to: (to.placement.id, read_page(to.partition.key_range, start, stop, PAGE))
+    )
+    changes = (Reindex(store, schema, record, placement) for record in records)
     needed = [change for change in changes if change.write.old != change.write.new]
     # A conflict means that someone saved one of these. The page is read again for the rest.
     with suppress(Conflict):
-        batches = limits.batches(needed, lambda change: limits.share(change.write))
-        while some := list(islice(batches, COMMITS_TOGETHER)):
-            with resting(to.partition), to.placement.together():
-                for batch in some:
-                    Commit(store, slot, batch).run()
-        return keys.just_after(records[-1].key) if len(records) == PAGE else None
+        for batch in limits.batches(needed, lambda change: limits.share(change.write)):
+            Commit(store, slot, batch).run()
+            store.route.source.pacer.rest()
+        return cursor
     return start
-
-
-def _read(store: Store, slot: int, start: str, stop: str) -> tuple[Destination, list[Record]]:
-    to = store.locate(slot)
-    return to, to.partition.key_range(start, stop, PAGE)
 
 
 class Reindex(Change):

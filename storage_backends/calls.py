@@ -1,9 +1,11 @@
-"""What each store call cost, told to whoever is listening, and how urgent the calls are."""
+"""Report the cost of each store call to listeners, and mark calls as background work."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import NamedTuple
+
+from storage_backends.concurrency import setting
 
 
 class Call(NamedTuple):
@@ -31,24 +33,14 @@ _payer: ContextVar[Listener | None] = ContextVar("payer", default=None)
 _background: ContextVar[bool] = ContextVar("background", default=False)
 
 
-@contextmanager
-def listen(listener: Listener) -> Iterator[None]:
+def listen(listener: Listener) -> AbstractContextManager[None]:
     """Tell `listener` of every call made in this block, possibly from several threads."""
-    token = _listeners.set((*_listeners.get(), listener))
-    try:
-        yield
-    finally:
-        _listeners.reset(token)
+    return setting(_listeners, (*_listeners.get(), listener))
 
 
-@contextmanager
-def charge_to(payer: Listener | None) -> Iterator[None]:
+def charge_to(payer: Listener | None) -> AbstractContextManager[None]:
     """Like `listen`, but in place of any outer payer, so that no call is charged twice."""
-    token = _payer.set(payer)
-    try:
-        yield
-    finally:
-        _payer.reset(token)
+    return setting(_payer, payer)
 
 
 def current_payer() -> Listener | None:
@@ -62,14 +54,9 @@ def report(call: Call) -> None:
         listener(call)
 
 
-@contextmanager
-def in_background() -> Iterator[None]:
+def in_background() -> AbstractContextManager[None]:
     """Mark this block's calls as upkeep, such as a move, that no user is waiting for."""
-    token = _background.set(True)
-    try:
-        yield
-    finally:
-        _background.reset(token)
+    return setting(_background, True)
 
 
 def is_background() -> bool:

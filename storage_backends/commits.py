@@ -7,10 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from storage_backends import journal, limits, receipts
-from storage_backends.backoff import Backoff
+from storage_backends import envelope, limits, markers
 from storage_backends.contract import Record, Write
-from storage_backends.documents import envelope
 from storage_backends.errors import (
     AlreadyExists,
     ConditionFailed,
@@ -23,15 +21,17 @@ from storage_backends.errors import (
     Throttled,
     Unavailable,
 )
-from storage_backends.files.access import bring_file, take_upload
-from storage_backends.slots import present_pass
+from storage_backends.moves import journal
+from storage_backends.retry import Backoff
+from storage_backends.slots import check_fence
 from storage_backends.store import Destination, Store, Uploads
+from storage_backends.uploads import bring_file, take_upload
 
 T = TypeVar("T")
 
 
 class Change(ABC):
-    """What should become of one record, in terms that hold in any placement."""
+    """A change to one record, conditional on its revision, which holds in any placement."""
 
     key: str
     # The revision that must be stored, or "" if nothing may be.
@@ -67,9 +67,9 @@ class Commit:
         self.slot = slot
         self.changes = changes
         self.id = secrets.token_urlsafe(12)
-        self.marker_key = receipts.key_for(self.id)
+        self.marker_key = markers.key_for(self.id)
         self.has_marker = False
-        # Whether something outside the store waits on the marker, and so may fence it.
+        # Whether something outside the store waits on the marker, and so may abort the commit.
         self.awaited = False
         # JSON values for the marker to carry, until deliver_messages() takes them.
         self.messages: Sequence[Any] = ()
@@ -85,7 +85,7 @@ class Commit:
         if time.time() < self.store.route.write_delay_until:
             time.sleep(self.store.route.write_delay)
         try:
-            _persist(self.store, self.slot, self._attempt)
+            _until_verdict(self.store, self.slot, self._attempt)
         except StorageError as error:
             if self.in_doubt and not isinstance(error, Conflict):
                 raise OutcomeUnknown(_UNKNOWN) from error
@@ -96,9 +96,9 @@ class Commit:
         olds = self._stored(to)
         conflict = self._conflict(olds)
         repeated = self.in_doubt or (self.awaited and self.versions_are_old)
-        # Read after the conflict was seen, so no attempt can land behind this look.
+        # Read after the conflict was seen, so no attempt can land after this read.
         marker = to.partition.get(self.marker_key) if repeated and self.has_marker else None
-        if marker and marker.value == receipts.FENCE:
+        if marker and marker.value == markers.ABORTED:
             self.in_doubt = False
             raise Unavailable("The write took too long and was given up. Try it again.")
         if marker or (self.in_doubt and conflict and self._was_applied(to, conflict)):
@@ -121,7 +121,7 @@ class Commit:
             bring_file(name, self.uploads[name], to.placement)
         if trash or self.awaited or not any(change.updates for change in self.changes):
             self.has_marker = True
-            writes.append(Write(None, receipts.marker(self.marker_key, trash, self.messages)))
+            writes.append(Write(None, markers.marker(self.marker_key, trash, self.messages)))
 
         try:
             versions = _write(to, writes)
@@ -180,15 +180,15 @@ class Commit:
 
 
 def settle(store: Store, slot: int, marker_key: str) -> bool:
-    """Say whether an awaited commit has landed. If it has not, it never will after this."""
+    """Say whether an awaited commit has landed, and abort it for good if it has not."""
 
     def attempt(to: Destination) -> bool:
         if marker := to.partition.get(marker_key):
-            return marker.value != receipts.FENCE
-        _write(to, [Write(None, Record(marker_key, receipts.FENCE, "[]"))])
+            return marker.value != markers.ABORTED
+        _write(to, [Write(None, Record(marker_key, markers.ABORTED, "[]"))])
         return False
 
-    return _persist(store, slot, attempt)
+    return _until_verdict(store, slot, attempt)
 
 
 def deliver_messages(
@@ -198,22 +198,22 @@ def deliver_messages(
 
     def attempt(to: Destination) -> None:
         marker = to.partition.get(marker_key)
-        if marker and (messages := receipts.messages_in(marker)):
+        if marker and (messages := markers.messages_in(marker)):
             for message in messages:
                 deliver(message)
             _write(to, [Write(marker, replace(marker, value="{}"))])
 
-    _persist(store, slot, attempt)
+    _until_verdict(store, slot, attempt)
 
 
-def _persist(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
+def _until_verdict(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
     """Repeat an attempt, wherever the slot is by then, until the store gives a verdict."""
     backoff = Backoff()
     refused = False
     while True:
         try:
             if refused:
-                store.readmit(slot)
+                store.refresh_fence(slot)
                 refused = False
             return attempt(store.locate(slot))
         except ConditionFailed as error:
@@ -227,9 +227,9 @@ def _persist(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
 
 
 def _write(to: Destination, writes: Sequence[Write]) -> list[str]:
-    """Commit behind the pass, with a journal entry during a move, and return the new versions."""
+    """Commit behind the fence, with a journal entry during a move, and return the new versions."""
     entry = [journal.entry(to.term, writes)] if to.journaled else []
-    return to.partition.commit([present_pass(to.term), *writes, *entry])[1:]
+    return to.partition.commit([check_fence(to.term), *writes, *entry])[1:]
 
 
 def _file_changes(writes: Sequence[Write]) -> tuple[set[str], set[str]]:

@@ -4,18 +4,19 @@ Everything else (documents, queries, moves) is written once, above this contract
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from django.core.files.storage import Storage
 
-from storage_backends import limits
-from storage_backends.backoff import patiently
-from storage_backends.parallel import in_parallel
+from storage_backends import keys
+from storage_backends.pacing import Pacer
+from storage_backends.retry import with_retries
 
+# A listing leaves out the detail, so its rows are small.
+LISTING_PAGE = 1000
 ANY_VERSION = "*"
 
 
@@ -34,22 +35,18 @@ class Record:
     # The engine's ETag. It never repeats, and means nothing in another placement.
     version: str = field(default="", compare=False)
 
+    @property
+    def position(self) -> str:
+        """Where it sorts in a key range, as IndexEntry.position does in an index."""
+        return self.key
 
-class Entry(NamedTuple):
+
+class IndexEntry(NamedTuple):
     """One row of a listing: where it sorts, and its record's key and value."""
 
     position: str
     key: str
     value: str
-
-
-class Outline(NamedTuple):
-    """A listing in brief: how many rows it has, and the last one's position."""
-
-    size: int
-    last: str
-    # Equal for two listings only if they lead to the same records in the same places.
-    content: object
 
 
 class Write(NamedTuple):
@@ -79,23 +76,24 @@ class Partition(ABC):
     or PlacementGone. None retries a write that may have been applied.
     """
 
-    # Whether calls cross a network, and so gain from running side by side.
-    remote: ClassVar[bool] = True
-    # Whether index rows are stored apart from their records, and so could come to differ.
-    has_index_rows: ClassVar[bool] = True
-    # Whether get_many() takes many keys in one call, rather than a call for each.
-    gets_in_bulk: ClassVar[bool] = False
-
     @abstractmethod
     def get(self, key: str) -> Record | None:
         """Read a record in the cheapest way. A miss may take a second call to confirm."""
+
+    @abstractmethod
+    def get_many(self, keys: Sequence[str]) -> list[Record | None]:
+        """Read records in the time of one round trip, whether or not they are there."""
+
+    @abstractmethod
+    def list_keys(self, start: str, stop: str, limit: int) -> list[str]:
+        """Return the keys in a range, without reading their values."""
 
     @abstractmethod
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
         """Return whole records in key order."""
 
     @abstractmethod
-    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[Entry]:
+    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[IndexEntry]:
         """List an index, or with None the keys themselves, without reading any detail."""
 
     @abstractmethod
@@ -106,50 +104,54 @@ class Partition(ABC):
         and ReplyLost if the commit may have been applied, or may yet be.
         """
 
-    def get_many(self, keys: Sequence[str]) -> list[Record | None]:
-        """Read records side by side, in one round trip whether or not they are there."""
-        # Each is repeated alone: under throttling, hundreds would never all succeed together.
-        reads = [partial(patiently, partial(self.get, key)) for key in keys]
-        return in_parallel(reads, when=self.remote)
-
-    def list_keys(self, start: str, stop: str, limit: int) -> list[str]:
-        """Return the keys in a range. An engine may do so without reading their values."""
-        return [entry.key for entry in self.index_range(None, start, stop, limit)]
-
-    def outline(self, index: str, start: str, stop: str, limit: int) -> Outline:
-        """Sum up what index_range() would return. An engine may do so without building the rows."""
-        entries = self.index_range(index, start, stop, limit)
-        return Outline(len(entries), entries[-1].position if entries else "", entries)
-
+    @abstractmethod
     def share(self, write: Write) -> float:
-        """Return how much of one commit this write fills, for packing a mover's batches."""
-        return limits.share(write)
-
-    def rest_after(self, seconds: float) -> float:
-        """Return how long background work should yield after a call that took this long."""
-        return 0.0
+        """Return the fraction of one commit that this write fills, for packing batches."""
 
 
-class Placement(ABC):
+class BasePlacement(ABC):
     """Where one tenant's records and files live. Building one makes no call."""
 
+    # Whether calls cross a network, and so gain from running in parallel.
     remote: ClassVar[bool] = True
-    # Whether writing here holds other tenants up, so that even filling it must go gently.
-    paced = False
-    # Whether one writer can use up its throughput, so that more at once would only be refused.
-    narrow = False
+    # Whether index rows are stored apart from their records, and so need verifying too.
+    has_index_rows: ClassVar[bool] = True
 
-    def __init__(self, id: str, files: Storage) -> None:
+    def __init__(self, id: str, files: Storage, pacer: Pacer | None = None) -> None:
         self.id = id
         self.files = files
+        self.pacer = pacer or Pacer()
 
     @abstractmethod
     def partition(self, slot: int) -> Partition: ...
 
-    def together(self) -> AbstractContextManager[object]:
-        """Let this block's commits share one wait for the disk. They hold only once it ends."""
-        return nullcontext()
-
     def scrub(self) -> bool:
         """Erase what deleted records have left in the engine's own files. False: call again."""
         return True
+
+
+RowT = TypeVar("RowT", Record, IndexEntry, str)
+
+
+def read_page(
+    read: Callable[[str, str, int], list[RowT]], start: str, stop: str, size: int
+) -> tuple[list[RowT], str | None]:
+    """Return one page of a range, and where the next page starts, or None at the end.
+
+    `read` is one of a partition's range methods. It is retried while the store throttles.
+    """
+    rows = with_retries(partial(read, start, stop, size)) if start < stop else []
+    if len(rows) < size:
+        return rows, None
+    last = rows[-1]
+    return rows, keys.just_after(last if isinstance(last, str) else last.position)
+
+
+def read_pages(
+    read: Callable[[str, str, int], list[RowT]], start: str, stop: str, size: int
+) -> Iterator[tuple[list[RowT], str | None]]:
+    """Yield read_page() for each page of a range. The last page may be empty."""
+    cursor: str | None = start
+    while cursor is not None:
+        rows, cursor = read_page(read, cursor, stop, size)
+        yield rows, cursor

@@ -1,12 +1,10 @@
 """One set of limits for every engine, so nothing works on one tier and fails on another."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from storage_backends.contract import Record, Write
 from storage_backends.errors import TooLarge
-
-if TYPE_CHECKING:
-    from storage_backends.contract import Record, Write
 
 T = TypeVar("T")
 
@@ -18,13 +16,13 @@ INDEXES = 8
 VALUE_BYTES = 12_000
 # Room for 100,000 four-byte characters. Table Storage counts its 1 MiB an entity in UTF-16.
 DETAIL_BYTES = 420_000
-# Both services take 100 operations; the pass, the journal entry and a receipt need three.
+# Both services take 100 operations; the fence, the journal entry and a marker need three.
 COMMIT_OPERATIONS = 97
 # Escaping can double a JSON string, and a Cosmos batch should stay under 1.2 MB.
 COMMIT_BYTES = 540_000
 
 
-def check_record(record: "Record") -> None:
+def check_record(record: Record) -> None:
     """Raise TooLarge unless every engine can store this record."""
     longest = max(map(len, [record.key, *record.indexes.values()]))
     if longest > KEY_LENGTH:
@@ -44,7 +42,7 @@ def check_record(record: "Record") -> None:
         )
 
 
-def check_commit(writes: Iterable["Write"]) -> None:
+def check_commit(writes: Iterable[Write]) -> None:
     """Raise TooLarge unless every engine can apply these writes as one transaction."""
     costs = [(operations(write), size(write)) for write in writes]
     rows, total = map(sum, zip(*costs, strict=True))
@@ -55,7 +53,7 @@ def check_commit(writes: Iterable["Write"]) -> None:
         )
 
 
-def operations(write: "Write") -> int:
+def operations(write: Write) -> int:
     """Count the rows that a write touches where index rows are stored apart."""
     old, new = write
     if old is None or new is None:
@@ -63,7 +61,7 @@ def operations(write: "Write") -> int:
     return 1 if old == new else 1 + len(old.indexes.items() | new.indexes.items())
 
 
-def size(write: "Write") -> int:
+def size(write: Write) -> int:
     """Count the bytes that a write sends, with the value repeated in each index row."""
     record = write.new
     if record is None:
@@ -74,7 +72,7 @@ def size(write: "Write") -> int:
     return keys + _bytes(record.value) * (1 + len(record.indexes)) + _bytes(record.detail)
 
 
-def share(write: "Write") -> float:
+def share(write: Write) -> float:
     return max(operations(write) / COMMIT_OPERATIONS, size(write) / COMMIT_BYTES)
 
 

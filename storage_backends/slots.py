@@ -1,29 +1,29 @@
-"""A tenant's sixteen slots, and the two control records that say who may write to each."""
+"""A tenant's sixteen slots. Each has a state record, and a fence that every commit checks.
+
+The fence is a record named by the route's term, which exists only while the slot is open under
+that term. A commit rewrites it first, so the store itself refuses a writer on an old route.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
-from typing import Literal
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from storage_backends import keys
-from storage_backends.backoff import Backoff, until_answered
-from storage_backends.checkpoints import Checkpoint, Stage
-from storage_backends.contract import ANY_VERSION, Partition, Placement, Record, Write
-from storage_backends.errors import ConditionFailed, PlacementGone, ReplyLost, Throttled
-from storage_backends.parallel import in_parallel
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import ANY_VERSION, BasePlacement, Partition, Record, Write
+from storage_backends.errors import ConditionFailed, PlacementGone
+from storage_backends.retry import RETRYABLE, UNANSWERED, with_retries
 
 SLOTS = range(16)
 STATE_KEY = keys.join(["c", "state"])
-# The mover's pass: it exists only while an inbound slot is at the copy stage.
-COPY_PASS_KEY = keys.join(["c", "copy"])
-
-# A conditional write that lost a race, got no answer or was turned away. The cure for all
-# three is to read again and see what is left to do.
-UNSETTLED = (ConditionFailed, ReplyLost, Throttled)
+# The copy fence exists only while an inbound slot is at the copy stage.
+COPY_FENCE_KEY = keys.join(["c", "copy"])
 
 
 def slot_of(group: str) -> int:
@@ -39,7 +39,42 @@ class Mode(StrEnum):
     RETIRED = "retired"
 
 
-class State(Checkpoint, frozen=True):
+class SlotStage(StrEnum):
+    COUNT = "count"
+    COPY = "copy"
+    VERIFY = "verify"
+    CATCH_UP = "catch_up"
+    READY = "ready"
+
+
+class KeyRange(NamedTuple):
+    """A range of keys, or of an index, that the mover has yet to copy or verify."""
+
+    start: str = keys.CONTENT
+    stop: str = keys.CONTENT_END
+    in_index: str | None = None
+    # How many records to read next.
+    page: int = 0
+
+
+class State(BaseModel, frozen=True):
+    """A slot's state record. This is a stored format."""
+
+    # The mover's checkpoint, while the slot is inbound.
+    stage: SlotStage = SlotStage.COUNT
+    # What is left of this stage.
+    left: tuple[KeyRange, ...] = (KeyRange(),)
+    # The keys that divide the counted records into ranges of `stride` each.
+    cuts: tuple[str, ...] = ()
+    stride: int = 0
+    counted: int = 0
+    copied: int = 0
+    # Records and index rows together: those copied, and those verified.
+    rows: int = 0
+    verified: int = 0
+    # The indexes seen in verified records.
+    indexes: tuple[str, ...] = ()
+
     format: Literal[1] = 1
     mode: Mode
     term: int = 0
@@ -48,6 +83,14 @@ class State(Checkpoint, frozen=True):
 
     version: str = Field(default="", exclude=True)
 
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def at(self, stage: SlotStage) -> Self:
+        """Return the state at the start of a stage, with every key range still to do."""
+        bounds = pairwise([keys.CONTENT, *self.cuts, keys.CONTENT_END])
+        return self.but(stage=stage, left=tuple(KeyRange(*each) for each in bounds))
+
     def record(self) -> Record:
         return Record(STATE_KEY, self.model_dump_json(), version=self.version)
 
@@ -55,7 +98,7 @@ class State(Checkpoint, frozen=True):
 class Slot:
     """One slot of one placement."""
 
-    def __init__(self, placement: Placement, number: int) -> None:
+    def __init__(self, placement: BasePlacement, number: int) -> None:
         self.placement = placement
         self.partition: Partition = placement.partition(number)
 
@@ -66,24 +109,23 @@ class Slot:
         return State.model_validate_json(record.value).but(version=record.version)
 
     def swap(self, old: State | None, new: State, writes: Sequence[Write] = ()) -> State:
-        """Replace the state, together with `writes`, if it is unchanged. The pass follows it."""
+        """Replace the state, together with `writes`, if it is unchanged. The fence follows it."""
         control = [Write(old.record() if old else None, new.record())]
-        old_pass, new_pass = _pass_of(old), _pass_of(new)
-        if old_pass != new_pass:
-            control += [Write(old_pass, None)] if old_pass else []
-            control += [Write(None, new_pass)] if new_pass else []
+        old_fence, new_fence = _fence_of(old), _fence_of(new)
+        if old_fence != new_fence:
+            control += [Write(old_fence, None)] if old_fence else []
+            control += [Write(None, new_fence)] if new_fence else []
         return new.but(version=self.partition.commit([*control, *writes])[0])
 
     def change(self, decide: Callable[[State], State | None]) -> State:
         """Swap in `decide(state)`, reading again after any race. None leaves the state alone."""
-        backoff = Backoff()
-        while True:
-            try:
-                state = self.state()
-                new = decide(state)
-                return self.swap(state, new) if new else state
-            except UNSETTLED as error:
-                backoff.wait(error)
+
+        def attempt() -> State:
+            state = self.state()
+            new = decide(state)
+            return self.swap(state, new) if new else state
+
+        return with_retries(attempt, RETRYABLE)
 
     def advance(self, term: int) -> State:
         """Bring an open slot up to a route's term, which shuts out writers on older routes."""
@@ -94,47 +136,41 @@ class Slot:
         )
 
 
-def present_pass(term: int) -> Write:
+def check_fence(term: int) -> Write:
     """Return the write that leads every application commit. It fails unless the slot is open."""
-    return _rewrite(pass_key(term))
+    return Write(fence := _fence(fence_key(term)), fence)
 
 
-def present_copy_pass() -> Write:
+def check_copy_fence() -> Write:
     """Return the write that leads every copied batch. It fails once the copy stage is over."""
-    return _rewrite(COPY_PASS_KEY)
+    return Write(fence := _fence(COPY_FENCE_KEY), fence)
 
 
-def pass_key(term: int) -> str:
+def fence_key(term: int) -> str:
     return keys.join(["c", "pass", term])
 
 
-def create_slots(placement: Placement, *, open_at: int | None = None) -> None:
+def create_slots(placement: BasePlacement, *, open_at: int | None = None) -> None:
     """Insert each slot's state: open under a term, or else inbound. Safe to repeat."""
     state = State(mode=Mode.INBOUND) if open_at is None else State(mode=Mode.OPEN, term=open_at)
     calls = [partial(_create, Slot(placement, number), state) for number in SLOTS]
-    with placement.together():
-        in_parallel(calls, when=placement.remote)
+    in_parallel(calls, when=placement.remote)
 
 
 def _create(slot: Slot, state: State) -> None:
     # Never an upsert: a late attempt must not reset a slot that has moved on.
     with suppress(ConditionFailed):
-        until_answered(partial(slot.swap, None, state))
+        with_retries(partial(slot.swap, None, state), UNANSWERED)
 
 
-def _pass_of(state: State | None) -> Record | None:
+def _fence_of(state: State | None) -> Record | None:
     match state:
         case State(mode=Mode.OPEN):
-            return _pass_record(pass_key(state.term))
-        case State(mode=Mode.INBOUND, stage=Stage.COPY):
-            return _pass_record(COPY_PASS_KEY)
+            return _fence(fence_key(state.term))
+        case State(mode=Mode.INBOUND, stage=SlotStage.COPY):
+            return _fence(COPY_FENCE_KEY)
     return None
 
 
-def _rewrite(key: str) -> Write:
-    record = _pass_record(key)
-    return Write(record, record)
-
-
-def _pass_record(key: str) -> Record:
+def _fence(key: str) -> Record:
     return Record(key, "{}", version=ANY_VERSION)

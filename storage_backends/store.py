@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, overload
 
-from storage_backends.backoff import patiently
-from storage_backends.contract import Partition, Placement
+from storage_backends.concurrency import in_parallel, setting
+from storage_backends.contract import BasePlacement, Partition
 from storage_backends.errors import (
     DoesNotExist,
     NoTenant,
@@ -17,8 +17,8 @@ from storage_backends.errors import (
 )
 from storage_backends.moves.handover import await_handover
 from storage_backends.moves.transfer import Transfer
-from storage_backends.parallel import in_parallel
-from storage_backends.routes import Route, Routes
+from storage_backends.retry import with_retries
+from storage_backends.routes import ResolvedRoute, Routes
 from storage_backends.slots import Mode, Slot
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ U = TypeVar("U")
 V = TypeVar("V")
 
 # New files by name, each with the placements known to hold it.
-Uploads = dict[str, list[Placement]]
+Uploads = dict[str, list[BasePlacement]]
 
 # A long task looks at its route again after this many seconds. Old placements are kept far longer.
 ROUTE_TRUSTED_FOR = 2.0
@@ -36,19 +36,19 @@ _reading: ContextVar[bool] = ContextVar("reading", default=False)
 
 
 class Destination(NamedTuple):
-    """Where a slot's calls go now, and on what terms."""
+    """Where a slot's calls go now, the term of its fence, and whether commits are journaled."""
 
-    placement: Placement
+    placement: BasePlacement
     partition: Partition
     term: int
     journaled: bool
 
 
 class Store:
-    def __init__(self, tenant: str, routes: Routes, route: Route) -> None:
+    def __init__(self, tenant: str, routes: Routes, route: ResolvedRoute) -> None:
         self.tenant = tenant
         self.route = route
-        # Those that no record names, and that no commit still in doubt could come to name.
+        # The files that no record names, and that no commit still in doubt could come to name.
         self.uploads: Uploads = {}
         self._routes = routes
         self._route_read_at = time.monotonic()
@@ -58,12 +58,11 @@ class Store:
         """Run reads that use `locate`, again if the route turns out to have been too old."""
         if _reading.get():
             # The outermost read does the checking, so pool threads never touch the catalog.
-            return patiently(call)
-        token = _reading.set(True)
-        try:
+            return with_retries(call)
+        with setting(_reading, True):
             while True:
                 try:
-                    result = patiently(call)
+                    result = with_retries(call)
                 except PlacementGone:
                     if not self.refresh():
                         raise
@@ -73,8 +72,10 @@ class Store:
                 else:
                     if not self.refresh_if_old():
                         return result
-        finally:
-            _reading.reset(token)
+
+    def read_slot(self, slot: int, call: Callable[[Destination], T]) -> T:
+        """As read(), for a call on wherever one slot is."""
+        return self.read(lambda: call(self.locate(slot)))
 
     def locate(self, slot: int) -> Destination:
         route = self.route
@@ -83,8 +84,8 @@ class Store:
         journaled = route.target is not None
         return Destination(route.source, route.source.partition(slot), route.term, journaled)
 
-    def readmit(self, slot: int) -> None:
-        """After a refused pass, do whatever lets the next attempt in. Needs no worker."""
+    def refresh_fence(self, slot: int) -> None:
+        """After a fence refused a commit, advance or hand over the slot. Needs no worker."""
         self.refresh()
         route = self.route
         if route.target and self._on_target(route, route.target, slot):
@@ -112,7 +113,7 @@ class Store:
                 for placement in holders:
                     placement.files.delete(name)
 
-    def _on_target(self, route: Route, target: Placement, slot: int) -> bool:
+    def _on_target(self, route: ResolvedRoute, target: BasePlacement, slot: int) -> bool:
         # Before the decision to hand over, the source held everything when this route was read.
         if not route.handing_over:
             return False
@@ -128,7 +129,7 @@ class Store:
 
 @contextmanager
 def activate(store: Store | None) -> Iterator[None]:
-    """Make a store the active one. Files that the block saves and leaves unnamed go with it."""
+    """Make a store the active one. At the end, delete the uploads that no record names."""
     token = _current.set(store)
     try:
         yield

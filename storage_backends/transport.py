@@ -8,7 +8,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from requests.adapters import HTTPAdapter
 
 from storage_backends import calls
-from storage_backends.parallel import THREADS
+from storage_backends.concurrency import THREADS
 
 # The SDKs' own defaults run to minutes, far longer than a request may wait.
 CONNECT_TIMEOUT, READ_TIMEOUT = 3, 6

@@ -17,7 +17,7 @@ from django.db import connection
 from django.utils.module_loading import autodiscover_modules
 
 from storage_backends.documents.document import registry
-from storage_backends.indexes import IndexStates
+from storage_backends.routes import IndexStates
 from tenants.catalog import async_safe, in_transaction, on_own_connection
 from tenants.conf import Core
 from tenants.models import Route

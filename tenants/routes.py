@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import OperationalError
 
 from storage_backends import Unavailable
-from storage_backends.routes import Route
+from storage_backends.routes import ResolvedRoute
 from tenants import models
 from tenants.catalog import async_safe
 from tenants.indexes import CatalogIndexes
@@ -19,7 +19,7 @@ class CatalogRoutes:
         self._tenant_id = tenant_id
 
     @async_safe
-    def read(self) -> Route:
+    def read(self) -> ResolvedRoute:
         rows = models.Route.objects.select_related("source", "target")
         try:
             return route_from(rows.get(pk=self._tenant_id))
@@ -29,7 +29,7 @@ class CatalogRoutes:
             raise Unavailable("The catalog is out of reach.") from error
 
     @async_safe
-    def swap(self, old: Route, new: Route) -> bool:
+    def swap(self, old: ResolvedRoute, new: ResolvedRoute) -> bool:
         unchanged = models.Route.objects.filter(
             pk=self._tenant_id, term=old.term, handing_over=old.handing_over
         )
@@ -45,8 +45,8 @@ class CatalogRoutes:
         )
 
 
-def route_from(row: models.Route) -> Route:
-    return Route(
+def route_from(row: models.Route) -> ResolvedRoute:
+    return ResolvedRoute(
         row.term,
         connect(row.source),
         connect(row.target) if row.target else None,

@@ -16,7 +16,7 @@ from azure.data.tables import TableClient
 
 from saas.local.azurite import KEY
 from storage_backends import calls
-from storage_backends.cosmos import Account, Container, CosmosPlacement, container_definition
+from storage_backends.cosmos import Container, CosmosAccount, CosmosPlacement, container_definition
 from storage_backends.files.local import LocalFiles
 from storage_backends.slots import SLOTS
 from storage_backends.tables import StorageAccount, TablesPlacement
@@ -87,7 +87,7 @@ class PlainTable:
 class Cosmos:
     def __init__(self, port):
         endpoint = f"http://127.0.0.1:{port}/{LOCAL_ACCOUNT}/"
-        self.account = Account(endpoint, LOCAL_KEY)
+        self.account = CosmosAccount(endpoint, LOCAL_KEY)
         self.database = CosmosClient(endpoint, LOCAL_KEY).create_database_if_not_exists("bench")
 
     def create(self, id):

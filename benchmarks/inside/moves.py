@@ -98,6 +98,5 @@ def _embedded(count):
             return SQLitePlacement(new_id(), LocalFiles(Path(name)), path=path, shared=shared)
 
         routes = MemoryRoutes(place(shared=True))
-        with routes.route.source.together():
-            fill(routes, count)
+        fill(routes, count)
         yield routes, place(shared=False)

@@ -10,13 +10,13 @@ from azure.core.credentials import TokenCredential
 from azure.cosmos import ContainerProxy, CosmosClient
 
 from storage_backends.cosmos.failures import CredentialRefused, WeakConsistency
-from storage_backends.cosmos.transport import Transport, operation
+from storage_backends.cosmos.transport import CosmosTransport, operation
 from storage_backends.errors import Throttled
 from storage_backends.transport import CONNECT_TIMEOUT, READ_TIMEOUT
 
 
 @dataclass(frozen=True)
-class Account:
+class CosmosAccount:
     """How to reach an account. Building one makes no call, and an endpoint has one client.
 
     `credential` is a token credential, a key, or a function that returns the current key. When the
@@ -83,7 +83,7 @@ class Account:
                 credential,
                 # Asking for Strong makes Azure refuse reads if the account is later weakened.
                 consistency_level=None if self.single_node else "Strong",
-                transport=Transport(self.endpoint, self.ca_file),
+                transport=CosmosTransport(self.endpoint, self.ca_file),
                 connection_timeout=CONNECT_TIMEOUT,
                 read_timeout=READ_TIMEOUT,
                 retry_connect=0,

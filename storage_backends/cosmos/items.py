@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from storage_backends.contract import Entry, Record
+from storage_backends.contract import IndexEntry, Record
 from storage_backends.errors import StorageError
 
 Item = dict[str, Any]
@@ -63,9 +63,9 @@ class Layout:
             version=item["_etag"],
         )
 
-    def entry(self, row: Item) -> Entry:
+    def entry(self, row: Item) -> IndexEntry:
         _check_format(row)
-        return Entry(self.plain(row["position"]), self.plain(row["id"]), row["data"])
+        return IndexEntry(self.plain(row["position"]), self.plain(row["id"]), row["data"])
 
     def plain(self, stored: str) -> str:
         return stored.removeprefix(self._prefix)

@@ -12,18 +12,25 @@ from azure.cosmos.exceptions import CosmosResourceNotFoundError
 from django.core.files.storage import Storage
 
 from storage_backends import calls, limits
-from storage_backends.backoff import patiently
-from storage_backends.contract import ANY_VERSION, Entry, Partition, Placement, Record, Write
-from storage_backends.cosmos.accounts import Account
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import (
+    ANY_VERSION,
+    BasePlacement,
+    IndexEntry,
+    Partition,
+    Record,
+    Write,
+)
+from storage_backends.cosmos.accounts import CosmosAccount
 from storage_backends.cosmos.items import Item, Layout
-from storage_backends.cosmos.pacing import Pacer
 from storage_backends.cosmos.transport import operation
-from storage_backends.parallel import in_parallel
+from storage_backends.pacing import Pacer
+from storage_backends.retry import with_retries
 
 # The SDK gives 1.2 MB as a batch's limit. The rest is room for a mover's control records.
 BATCH_BYTES = 1_100_000
 # One batch after another spends about 10,000 units a second. This is the usual half of that.
-NARROW_RATE = 5000
+SINGLE_WRITER_RATE = 5000
 KEYS_IN_A_QUERY = 100
 
 
@@ -31,7 +38,7 @@ KEYS_IN_A_QUERY = 100
 class Container:
     """A container made from `container_definition(shared=shared)`, and how to spend its units."""
 
-    account: Account
+    account: CosmosAccount
     database: str
     name: str
     shared: bool
@@ -42,7 +49,10 @@ class Container:
     throughput_bucket: int | None = None
 
 
-class CosmosPlacement(Placement):
+class CosmosPlacement(BasePlacement):
+    # An item holds its own index keys, and the service builds its indexes from those.
+    has_index_rows = False
+
     def __init__(
         self, id: str, files: Storage, *, container: Container, tenant: str, shared: bool = True
     ) -> None:
@@ -50,23 +60,22 @@ class CosmosPlacement(Placement):
 
         `shared` says that other tenants draw on the same throughput, in any container.
         """
-        super().__init__(id, files)
-        self.paced = shared
-        self.narrow = container.background_rate < NARROW_RATE
+        rate = container.background_rate
+        pacer = Pacer(
+            lambda call: call.request_units / rate,
+            shared=shared,
+            single_writer=rate < SINGLE_WRITER_RATE,
+        )
+        super().__init__(id, files, pacer)
         self.container = container
         self._tenant = tenant
-        self._pacer = Pacer(container.background_rate)
 
     def partition(self, slot: int) -> Partition:
         layout = Layout(self._tenant, self.id, slot, shared=self.container.shared)
-        return CosmosPartition(self.container, layout, self._pacer)
+        return CosmosPartition(self.container, layout, self.pacer)
 
 
 class CosmosPartition(Partition):
-    # An item holds its own index keys, and the service builds its indexes from those.
-    has_index_rows = False
-    gets_in_bulk = True
-
     def __init__(self, container: Container, layout: Layout, pacer: Pacer) -> None:
         self._container = container
         self._layout = layout
@@ -80,7 +89,9 @@ class CosmosPartition(Partition):
 
     def get_many(self, keys: Sequence[str]) -> list[Record | None]:
         chunks = [keys[at : at + KEYS_IN_A_QUERY] for at in range(0, len(keys), KEYS_IN_A_QUERY)]
-        pages = in_parallel([partial(patiently, partial(self._look_up, some)) for some in chunks])
+        pages = in_parallel(
+            [partial(with_retries, partial(self._look_up, some)) for some in chunks]
+        )
         found = {key: record for page in pages for key, record in page.items()}
         return [found.get(key) for key in keys]
 
@@ -88,7 +99,7 @@ class CosmosPartition(Partition):
         items = self._range("*", "c.id", "id", start, stop, limit)
         return [self._layout.record(item) for item in items]
 
-    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[Entry]:
+    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[IndexEntry]:
         # Index names hold no quotes. Azure takes either kind here; some emulators only these.
         path = "c.id" if index is None else f"c.indexes['{index}']"
         fields = f"{path} AS position, c.id, c.data, c.format"
@@ -114,10 +125,12 @@ class CosmosPartition(Partition):
     def share(self, write: Write) -> float:
         size = len(json.dumps(self._batch_operation(write), ensure_ascii=False).encode())
         share = max(1 / limits.COMMIT_OPERATIONS, size / BATCH_BYTES)
-        return max(share, self._pacer.share(write, size))
-
-    def rest_after(self, seconds: float) -> float:
-        return self._pacer.rest()
+        if not calls.is_background():
+            return share
+        # Users are throttled until a batch is paid for, so it should cost one second's units.
+        # The published cost is about 6 units for a small item, and twice that to replace one.
+        units = sum(6 + size / 2048 + len(record.indexes) / 2 for record in write if record)
+        return max(share, units / self._container.background_rate)
 
     def _range(
         self, fields: str, path: str, position: str, start: str, stop: str, limit: int

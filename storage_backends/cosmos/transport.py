@@ -19,6 +19,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from storage_backends import calls
+from storage_backends.concurrency import setting
 from storage_backends.cosmos import failures
 from storage_backends.errors import Throttled
 from storage_backends.transport import transport_for
@@ -43,16 +44,14 @@ _current: ContextVar[_Operation | None] = ContextVar("cosmos_operation", default
 def operation(name: str, writes: int = 0) -> Iterator[None]:
     """Report this block's round trips under `name`, and raise its failures as storage errors."""
     current = _Operation(name, writes)
-    token = _current.set(current)
     try:
-        yield
+        with setting(_current, current):
+            yield
     except AzureError as error:
         raise failures.translate(error, writing=current.delivered) from error
-    finally:
-        _current.reset(token)
 
 
-class Transport(RequestsTransport):  # type: ignore[misc]  # azure-core exports it untyped
+class CosmosTransport(RequestsTransport):  # type: ignore[misc]  # azure-core exports it untyped
     """Outside an `operation` block, failures and retries are the SDK's own."""
 
     def __init__(self, endpoint: str, ca_file: str) -> None:
@@ -103,7 +102,7 @@ class Transport(RequestsTransport):  # type: ignore[misc]  # azure-core exports 
 
 
 def _stop_unless_reroutable(current: _Operation, name: str, error: AzureError) -> None:
-    """Raise, unless nothing was applied and the SDK may know a better address to try."""
+    """Raise, unless nothing was applied and the SDK may know a better endpoint to try."""
     failure = failures.translate(error, writing=name == "commit")
     status = getattr(error, "status_code", None)
     reroutable = (isinstance(failure, Throttled) and status not in (404, 410, 429, 449)) or (

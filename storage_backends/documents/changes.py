@@ -1,24 +1,27 @@
 """The three things that a commit can do with a document: save it, delete it, or require it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from storage_backends import envelope
 from storage_backends.commits import Change
 from storage_backends.contract import Record
-from storage_backends.documents import envelope, loops
-from storage_backends.documents.comparing import difference
-from storage_backends.documents.drafts import Draft
-from storage_backends.documents.loading import Origin, check_version, origin_of, set_origin
-from storage_backends.documents.saving import completed, record_of
+from storage_backends.documents import loops
+from storage_backends.documents.drafts import Draft, difference
+from storage_backends.documents.records import (
+    Origin,
+    check_version,
+    completed,
+    origin_of,
+    record_of,
+    set_origin,
+)
+from storage_backends.documents.schema import BaseDocument
 from storage_backends.errors import DetailNotLoaded, InvalidCommit
 from storage_backends.store import current_store
 
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
-
 
 class DocumentChange(Change):
-    def __init__(self, document: "Document") -> None:
+    def __init__(self, document: BaseDocument) -> None:
         document.__schema__.use(type(document))
         self.document = document
         self.revision = document.revision
@@ -33,7 +36,7 @@ class DocumentChange(Change):
                     "Save a new document and delete the old one."
                 )
             # A revision that was set by hand has to be compared with the stored one.
-            if origin.record and envelope.has_revision(origin.record, self.revision):
+            if origin.record and envelope.revision_of(origin.record) == self.revision:
                 self.known, self.known_in = origin.record, origin.placement
 
     @property
@@ -53,7 +56,7 @@ class DocumentChange(Change):
 class Save(DocumentChange):
     """Holds the document as it was when save() was called."""
 
-    def __init__(self, document: "Document") -> None:
+    def __init__(self, document: BaseDocument) -> None:
         super().__init__(document)
         self.updates = bool(self.revision)
         self._draft = self._whole = Draft(document)
@@ -106,7 +109,7 @@ class Require(DocumentChange):
         return old and replace(old)
 
 
-def _never_given(document: "Document") -> list[str]:
+def _never_given(document: BaseDocument) -> list[str]:
     """Return the fields of a rebuilt document that a dump can lack, and that hold only defaults."""
     names = []
     for name, field in type(document).model_fields.items():

@@ -10,9 +10,15 @@ import pydantic
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel
 
-from storage_backends.documents import hints
 from storage_backends.documents.document import Document
-from storage_backends.documents.schema import Schema, is_detail
+from storage_backends.documents.fields import (
+    alternatives,
+    hint_of,
+    is_detail,
+    parameters,
+)
+from storage_backends.documents.lookups import operand_of
+from storage_backends.documents.schema import Schema
 
 _KEY_TYPES = (str, int, date, UUID, type(None))
 # Hints that are not subclasses of the types of their values.
@@ -49,7 +55,7 @@ def _mistakes_in(document: type[Document]) -> Iterator[str]:
         yield "define the types of its Detail and StoredAs fields above the class"
     indexed = [name for index in schema.indexes for name, _ in index.columns]
     for name in dict.fromkeys([*schema.identity, *indexed]):
-        for kind, _ in hints.alternatives(schema.operand(name).hint):
+        for kind, _ in alternatives(operand_of(schema, name).hint):
             if not _fits_a_key(kind):
                 yield (
                     f"{name!r} is a {getattr(kind, '__name__', kind)}, which cannot be part of a "
@@ -74,12 +80,12 @@ def _fits_a_key(kind: Any) -> bool:
 
 def _holds_detail(hint: Any, seen: list[Any]) -> bool:
     inner = []
-    for kind, _ in hints.alternatives(hint):
+    for kind, _ in alternatives(hint):
         if kind not in seen:
             seen.append(kind)
-            inner += hints.parameters(kind)
+            inner += parameters(kind)
             # An embedded document's Detail fields have their meaning where it is stored alone.
             is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
             if is_model and not issubclass(kind, Document):
-                inner += map(hints.hint_of, kind.model_fields.values())
+                inner += map(hint_of, kind.model_fields.values())
     return is_detail(hint) or any(_holds_detail(each, seen) for each in inner)

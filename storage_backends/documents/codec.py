@@ -18,8 +18,8 @@ from pydantic_core import (
     to_json,
 )
 
-from storage_backends.documents.envelope import Fields
-from storage_backends.documents.renaming import fields_of, stored_name, stored_names
+from storage_backends.documents.fields import fields_of, stored_name, stored_names
+from storage_backends.envelope import Fields
 
 # The validation context of a document that is read from its stored form.
 STORED = {"stored": True}

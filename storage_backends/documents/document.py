@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models.utils import AltersData
-from pydantic import BaseModel, ConfigDict
 
-from storage_backends.documents.comparing import difference, state_of
+from storage_backends.documents.drafts import difference, state_of
+from storage_backends.documents.fields import stored_names
 from storage_backends.documents.query import Query
-from storage_backends.documents.renaming import stored_names
-from storage_backends.documents.schema import Schema
+from storage_backends.documents.schema import BaseDocument, Schema
 from storage_backends.documents.transactions import delete, save
 from storage_backends.errors import Conflict, DetailNotLoaded
+from storage_backends.store import current_store
 
 D = TypeVar("D", bound="Document")
 
@@ -21,31 +21,16 @@ registry: dict[str, type["Document"]] = {}
 
 class Manager:
     def __get__(self, instance: object, owner: type[D]) -> Query[D]:
-        return Query.of(owner)
+        return Query(owner, current_store().tenant)
 
 
-class Document(AltersData, BaseModel):
-    """A pydantic model with a `Meta` of `group`, `key`, `indexes`, and optionally `name` and
-    `version`. A class with no Meta is abstract.
+class Document(AltersData, BaseDocument):
+    """A pydantic model that the active tenant stores.
+
+    Its `Meta` has `group`, `key`, `indexes`, `name` and `version`. A class with none is abstract.
     """
 
-    # The length constraint makes pydantic refuse lone surrogates, which JSON cannot hold.
-    model_config = ConfigDict(
-        extra="forbid",
-        validate_assignment=True,
-        allow_inf_nan=False,
-        str_min_length=0,
-        ser_json_bytes="base64",
-        val_json_bytes="base64",
-    )
-    # A slot costs far less to fill, for each row of a list, than a pydantic private attribute.
-    __slots__ = ("_origin",)
-
     objects: ClassVar[Manager] = Manager()
-    __schema__: ClassVar[Schema]
-
-    # Random, and new with every save. Empty until the first.
-    revision: str = ""
 
     def save(self) -> None:
         """Insert this document, or update it if it is unchanged since it was loaded.
@@ -63,14 +48,6 @@ class Document(AltersData, BaseModel):
         """Raise Conflict unless this is the revision that a form or API client started from."""
         if revision != self.revision:
             raise Conflict(f"{self.__schema__.label(vars(self))} has changed since that revision.")
-
-    @classmethod
-    def upgrade(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
-        """Turn the JSON fields of an earlier Meta.version into today's, both by stored name.
-
-        A listing passes no Detail fields. Whatever is left in the result is kept by a save.
-        """
-        return data
 
     def model_post_init(self, context: Any, /) -> None:
         # Rebuilt from a listed document's dump, it lacks the details as that one did.

@@ -1,17 +1,34 @@
 """Find JSON for a document that reads back as that document, or refuse to save it."""
 
+from collections import deque
+from collections.abc import Mapping, Set
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum
 from traceback import extract_tb
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticCustomError, to_json
 
-from storage_backends.documents.codec import STORED, codec_of
-from storage_backends.documents.comparing import Difference, difference, state_of
-from storage_backends.documents.envelope import Fields
+from storage_backends.documents.codec import SECRETS, STORED, codec_of
+from storage_backends.envelope import Fields
 from storage_backends.errors import Unstorable
 
 D = TypeVar("D", bound=BaseModel)
+
+_ATOMS = frozenset({str, int, bool, bytes, date, type(None)})
+_CLOCKS = (datetime, time)
+
+
+class Difference(NamedTuple):
+    """Where two values differ. It holds names and types, and never content."""
+
+    saved: type
+    read: type
+    path: str = ""
+
 
 # What went wrong, by field. "" stands for the document as a whole.
 Faults = dict[str, Difference | Exception]
@@ -38,7 +55,7 @@ class Draft(Generic[D]):
         return self._read(fields, {name: whole[name] for name in self.held})[2]
 
     def _write(self, document: D) -> Faults:
-        """Use the class's serializers, since a validator may undo them, except where they lose."""
+        """Dump with the class's serializers, or without them for the fields that they alter."""
         try:
             faults = self._try(self._codec.dump(document))
         except Exception as error:
@@ -92,7 +109,7 @@ class Draft(Generic[D]):
         return read, files, faults
 
     def _refuse(self, name: str, fault: Difference | Exception) -> NoReturn:
-        """Errors reach logs, so they quote no content, and chain no exception that might."""
+        """Raise an error that quotes no content and chains no exception: errors reach logs."""
         title = self._cls.__name__
         where = f"{title}.{name}" if name in self._cls.model_fields else title
         if isinstance(fault, ValidationError):
@@ -135,3 +152,76 @@ _RETYPED = (
     "Declare that exact type in place of Any or a base class, tell a union's members apart with a "
     "discriminator, or convert the value first."
 )
+
+
+def difference(saved: Any, read: Any) -> Difference | None:
+    """Compare exactly, which `==` does not: it takes True for 1, and no NaN for another."""
+    kind = type(saved)
+    if saved is read:
+        return None
+    if kind is type(read) and kind in _ATOMS:
+        same = saved == read
+    elif kind is type(read) and isinstance(saved, BaseModel):
+        return _among_fields(state_of(saved) or {}, state_of(read) or {}, kind)
+    elif isinstance(saved, _CLOCKS) and isinstance(read, _CLOCKS):
+        # A zone is stored as its offset. `==` fails across zones in an hour that clocks repeat.
+        same = saved.utcoffset() == read.utcoffset() and (
+            saved == read or saved.isoformat() == read.isoformat()
+        )
+    elif kind is not type(read):
+        # Validation may give a bare value its declared type, as it does to `price: Decimal = 0`.
+        same = kind in (str, int, float) and saved == read
+    elif isinstance(saved, float | complex | Decimal):
+        same = repr(saved) == repr(read)
+    elif isinstance(saved, list | tuple | deque):
+        if same := len(saved) == len(read):
+            return next(filter(None, map(difference, saved, read)), None)
+    elif isinstance(saved, Mapping | Set):
+        return _among_members(saved, read)
+    elif isinstance(saved, SECRETS):
+        return difference(saved.get_secret_value(), read.get_secret_value())
+    elif (state := state_of(saved)) is not None:
+        return _among_fields(state, state_of(read) or {}, kind)
+    else:
+        same = saved == read
+    return None if same else Difference(kind, type(read))
+
+
+def state_of(value: Any) -> dict[str, Any] | None:
+    """Return an object's fields, or None if only its own `==` can compare it."""
+    if isinstance(value, BaseModel):
+        held, declared = vars(value), type(value).__pydantic_fields__
+        # A cached property keeps its result beside the fields.
+        if not held.keys() <= declared.keys():
+            held = {name: each for name, each in held.items() if name in declared}
+        return held | (value.__pydantic_extra__ or {})
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in fields(value)}
+    owner = next(base for base in type(value).__mro__ if "__eq__" in vars(base))
+    if owner is object and not isinstance(value, Enum | type):
+        return getattr(value, "__dict__", None)
+    return None
+
+
+def _among_members(saved: Any, read: Any) -> Difference | None:
+    twins = {member: member for member in read}
+    for member in saved:
+        if member not in twins:
+            return Difference(type(saved), type(read))
+        found = difference(member, twins[member])
+        if found or (
+            isinstance(saved, Mapping) and (found := difference(saved[member], read[member]))
+        ):
+            return found
+    return None if len(saved) == len(read) else Difference(type(saved), type(read))
+
+
+def _among_fields(saved: dict[str, Any], read: dict[str, Any], kind: type) -> Difference | None:
+    if saved.keys() != read.keys():
+        return Difference(kind, kind)
+    for name, value in saved.items():
+        if found := difference(value, read[name]):
+            # The name of an extra field is content.
+            declared = name in getattr(kind, "__pydantic_fields__", saved)
+            return found._replace(path=f".{name}{found.path}" if declared else "")
+    return None

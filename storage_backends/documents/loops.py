@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextvars import ContextVar
-from functools import cached_property
-from typing import Any
 from weakref import ref
 
 from storage_backends.documents import merge
-from storage_backends.documents.planner import Plan
-from storage_backends.documents.rows import Position, Row, placing
+from storage_backends.documents.merge import Row
+from storage_backends.documents.planner import Plan, Position
+from storage_backends.documents.schema import BaseDocument
 from storage_backends.spool import Spool
 from storage_backends.store import Store
 
@@ -29,42 +28,42 @@ class Loop:
         self._store, self._plan, self._details = store, plan, details
         self._recent: set[str] = set()
         self._earlier: Spool | None = None
-        self._last: Row | None = None
+        self._last: Position | None = None
         self._remaining: Spool | None = None
 
     def __iter__(self) -> Iterator[Row]:
         _open.set((*(each for each in _open.get() if each()), ref(self)))
         for row in self._rows():
-            if not self._visited(row[2]):
+            if not self._visited(row.key):
                 self._visit(row)
                 yield row
 
-    def still_holds(self, document: Any) -> bool:
+    def still_holds(self, document: BaseDocument) -> bool:
         """Say whether a document is in the plan's ranges, which it may have left once listed."""
-        return self._remaining is None or self._place(document) is not None
+        return self._remaining is None or self._plan.position_of(document) is not None
 
-    def before_save(self, tenant: str, key: str, document: Any) -> None:
+    def before_save(self, tenant: str, key: str, document: BaseDocument) -> None:
         if (
             self._remaining is None
             and tenant == self._store.tenant
             and key.startswith(self._plan.schema.prefix)
             and not self._visited(key)
-            and self._place(document)
+            and self._plan.position_of(document)
         ):
-            after = Position(*self._last[:2]) if self._last else None
-            rows = merge.rows(self._store, self._plan, after, merge.LARGEST_READ, details=False)
+            rows = merge.rows(
+                self._store, self._plan, self._last, merge.LARGEST_READ, details=False
+            )
             remaining = Spool()
-            remaining.put((f"{number:012}", row[2]) for number, row in enumerate(rows))
+            remaining.put((f"{number:012}", row.key) for number, row in enumerate(rows))
             self._remaining = remaining
 
     def _rows(self) -> Iterator[Row]:
         for row in merge.rows(self._store, self._plan, None, FIRST_READ, self._details):
             yield row
             if self._remaining:
-                places = (("", "", key) for _, key in self._remaining)
-                yield from merge.fetch(
-                    self._store, places, merge.LARGEST_DETAILED_READ, self._details
-                )
+                wanted = (Row(row.position, key) for _, key in self._remaining)
+                size = merge.LARGEST_DETAILED_READ
+                yield from merge.fetch(self._store, wanted, size, self._details)
                 return
 
     def _visited(self, key: str) -> bool:
@@ -75,16 +74,12 @@ class Loop:
             self._earlier = self._earlier or Spool()
             self._earlier.put((key, None) for key in self._recent)
             self._recent.clear()
-        self._recent.add(row[2])
-        self._last = row
-
-    @cached_property
-    def _place(self) -> Any:
-        return placing(self._plan, None)
+        self._recent.add(row.key)
+        self._last = row.position
 
 
-def before_save(tenant: str, key: str, document: Any) -> None:
-    """Tell the loops that the caller is inside of a document that is about to be saved."""
+def before_save(tenant: str, key: str, document: BaseDocument) -> None:
+    """Tell each open loop in this context that a document is about to be saved."""
     for each in _open.get():
         if loop := each():
             loop.before_save(tenant, key, document)

@@ -1,21 +1,28 @@
 """Choose the index that serves a query, and the key ranges to read from it."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 from storage_backends import keys, limits
-from storage_backends.documents.filters import COMPARISONS, Filter
-from storage_backends.documents.schema import Column, Order, Schema, spell
+from storage_backends.documents.lookups import COMPARISONS, Filter, operand_of
+from storage_backends.documents.schema import BaseDocument, Column, Order, Schema, spell
 from storage_backends.errors import InvalidQuery, MissingIndex
 from storage_backends.slots import SLOTS, slot_of
 
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
-
 MOST_BRANCHES = 1000
+
+
+class Position(NamedTuple):
+    """A place in the merged order. It holds only keys, so it means the same in any placement."""
+
+    rest: str
+    prefix: str
 
 
 class Branch(NamedTuple):
@@ -25,6 +32,17 @@ class Branch(NamedTuple):
     prefix: str
     start: str
     stop: str
+
+    def start_after(self, after: Position | None) -> str:
+        """Return where this branch's rows past a position begin."""
+        if after is None:
+            return self.start
+        # Rows that tie across branches go in the order of their prefixes.
+        tie = self.prefix + after.rest
+        return max(self.start, tie if self.prefix > after.prefix else keys.just_after(tie))
+
+    def position(self, at: str) -> Position:
+        return Position(at[len(self.prefix) :], self.prefix)
 
 
 @dataclass(frozen=True)
@@ -37,8 +55,22 @@ class Plan:
     # Whether each branch starts at a whole key, and so holds that record or nothing.
     by_whole_keys: bool = False
 
-    def admits(self, document: "Document") -> bool:
-        return not self.narrowing or all(each.matches(document) for each in self.narrowing)
+    def admits(self, document: BaseDocument) -> bool:
+        return all(each.matches(document) for each in self.narrowing)
+
+    def position_of(self, document: BaseDocument, after: Position | None = None) -> Position | None:
+        """Return where the plan's ranges list a document, if they do so past `after`."""
+        schema, index = self.schema, self.order.name
+        at = schema.index_keys(document).get(index) if index else schema.locate(vars(document))[1]
+        if at and (begun := bisect_right(self._by_start, at, key=attrgetter("start"))):
+            branch = self._by_start[begun - 1]
+            if branch.start_after(after) <= at < branch.stop:
+                return branch.position(at)
+        return None
+
+    @cached_property
+    def _by_start(self) -> list[Branch]:
+        return sorted(self.branches, key=attrgetter("start"))
 
 
 class _Fit(NamedTuple):
@@ -85,7 +117,7 @@ def plan(schema: Schema, filters: Sequence[Filter], ordering: Sequence[Column], 
 def _covers(schema: Schema, index: Order, filters: Sequence[Filter]) -> bool:
     """Say whether an index holds every document that these filters can match."""
     return all(
-        not schema.operand(name).may_be_none
+        not operand_of(schema, name).may_be_none
         or any(each.field == name and None not in each.values for each in filters)
         for name in index.sparse
     )

@@ -5,24 +5,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from django.core.signing import BadSignature, Signer
 
 from storage_backends import limits
-from storage_backends.documents import filters, merge
-from storage_backends.documents.loading import Origin, load
+from storage_backends.documents import merge
+from storage_backends.documents.lookups import Filter, operand_of, parse_filter
 from storage_backends.documents.loops import Loop
-from storage_backends.documents.planner import Plan, plan
-from storage_backends.documents.rows import Position, Row, placing
-from storage_backends.documents.schema import Column, column
+from storage_backends.documents.merge import Row
+from storage_backends.documents.planner import Plan, Position, plan
+from storage_backends.documents.records import Origin, load
+from storage_backends.documents.schema import BaseDocument, Column, column
 from storage_backends.errors import DoesNotExist, InvalidCursor, InvalidQuery
-from storage_backends.store import current_store
+from storage_backends.store import Destination, current_store
 
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
-
-D = TypeVar("D", bound="Document")
+D = TypeVar("D", bound=BaseDocument)
 
 # Matches are rare once a page has gone through this many rows, and this many more for each match.
 ROWS_BEFORE_SHORTLIST, RARE = 30, 25
@@ -39,20 +37,16 @@ class Page(Generic[D]):
 class Query(Generic[D]):
     document: type[D]
     tenant: str
-    conditions: tuple[filters.Filter, ...] = ()
+    conditions: tuple[Filter, ...] = ()
     ordering: tuple[Column, ...] = ()
     scanning: bool = False
     details: bool = False
     shortlist: Callable[[], Iterable[D] | None] | None = None
 
-    @classmethod
-    def of(cls, document: type[D]) -> "Query[D]":
-        return cls(document, current_store().tenant)
-
     def filter(self, **lookups: Any) -> Self:
         """Narrow by equality, `__in`, `__gt`, `__gte`, `__lt`, `__lte` or `__contains`."""
         schema = self.document.__schema__
-        added = (filters.parse(schema, name, value) for name, value in lookups.items())
+        added = (parse_filter(schema, name, value) for name, value in lookups.items())
         return replace(self, conditions=(*self.conditions, *added))
 
     def order_by(self, *fields: str) -> Self:
@@ -94,9 +88,9 @@ class Query(Generic[D]):
         position = self._read_cursor(chosen, after) if after else None
         found = self._leading(chosen, position, size + 1)
         more = len(found) > size
-        cursor = self._signer(chosen).sign_object(found[size - 1][0][:2]) if more else None
+        cursor = self._signer(chosen).sign_object(found[size - 1][0].position) if more else None
         # Ranges are read one by one, so a document that changes meanwhile may be met twice.
-        return Page(list({row[2]: document for row, document in found[:size]}.values()), cursor)
+        return Page(list({row.key: document for row, document in found[:size]}.values()), cursor)
 
     def first(self) -> D | None:
         return next((document for _, document in self._leading(self._plan(), None, 1)), None)
@@ -128,18 +122,16 @@ class Query(Generic[D]):
                 f"{', '.join(schema.identity)}. For anything else use filter(...).first()."
             )
         schema.use(self.document)
-        slot, key = schema.locate({n: schema.operand(n).exact(v) for n, v in identity.items()})
+        slot, key = schema.locate({n: operand_of(schema, n).exact(v) for n, v in identity.items()})
         if len(key) > limits.KEY_LENGTH:
             return None
 
-        def read() -> D | None:
-            placement, partition, *_ = store.locate(slot)
-            record = partition.get(key) if expected else partition.get_many([key])[0]
-            if record is None:
-                return None
-            return load(self.document, record.value, Origin(self.tenant, key, record, placement.id))
+        def read(to: Destination) -> D | None:
+            record = to.partition.get(key) if expected else to.partition.get_many([key])[0]
+            origin = Origin(self.tenant, key, record, to.placement.id)
+            return load(self.document, record.value, origin) if record else None
 
-        return store.read(read)
+        return store.read_slot(slot, read)
 
     def _plan(self) -> Plan:
         self.document.__schema__.use(self.document)
@@ -165,10 +157,9 @@ class Query(Generic[D]):
         return found
 
     def _loaded(self, rows: Iterable[Row]) -> Iterator[tuple[Row, D]]:
-        cls, tenant = self.document, self.tenant
         for row in rows:
-            _, _, key, value, record, placement = row
-            yield row, load(cls, value, Origin(tenant, key, record, placement))
+            origin = Origin(self.tenant, row.key, row.record, row.placement)
+            yield row, load(self.document, row.value, origin)
 
     def _read_cursor(self, chosen: Plan, cursor: str) -> Position:
         try:
@@ -179,7 +170,7 @@ class Query(Generic[D]):
             ) from error
 
     def _signer(self, chosen: Plan) -> Signer:
-        """Sign with all that makes this query what it is, and nothing of where the data lies."""
+        """Return a signer salted with the tenant and the plan, so that a cursor outlasts a move."""
         narrowing = sorted(
             (f.field, f.lookup, sorted(map(str, f.values))) for f in chosen.narrowing
         )
@@ -188,8 +179,7 @@ class Query(Generic[D]):
 
 def _listed(chosen: Plan, after: Position | None, few: Iterable[D]) -> Iterator[tuple[Row, D]]:
     """Yield the matches among these documents with the rows that the index has for them."""
-    place = placing(chosen, after)
     for document in few:
-        if chosen.admits(document) and (position := place(document)):
+        if chosen.admits(document) and (position := chosen.position_of(document, after)):
             _, key = chosen.schema.locate(vars(document))
-            yield (*position, key, "", None, ""), document
+            yield Row(position, key), document

@@ -1,52 +1,30 @@
-"""What a document class declares: its group, key, indexes, and detail and file fields."""
+"""What a document class declares: its group, key, indexes and version."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Any, ClassVar
 
 from django.core.exceptions import ImproperlyConfigured
 from django.dispatch import Signal
 from django.utils.text import camel_case_to_spaces
-from pydantic import AfterValidator, StringConstraints, ValidationInfo
+from pydantic import BaseModel, ConfigDict
 
-from storage_backends import keys, limits
-from storage_backends.documents import envelope, hints
-from storage_backends.documents.operands import Operand
-from storage_backends.documents.renaming import stored_name
+from storage_backends import envelope, keys, limits
+from storage_backends.documents.fields import (
+    hint_of,
+    is_detail,
+    stored_name,
+)
 from storage_backends.errors import InvalidQuery
-from storage_backends.files.names import PATTERN
 from storage_backends.slots import slot_of
-
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
-
-T = TypeVar("T")
-
-_DETAIL = object()
 
 # Sent by a document class before this process first reads or writes it. A receiver may refuse.
 first_use = Signal()
 
 
-def _note_file(name: str, info: ValidationInfo) -> str:
-    """Tell a save of each file that its document names, however deeply."""
-    if isinstance(info.context, dict) and "files" in info.context:
-        info.context["files"].append(name)
-    return name
-
-
-# A field that is stored apart and that listings never read.
-Detail = Annotated[T, _DETAIL]
-# A field that holds a name from save_file(). The file moves with it and goes when it goes.
-FileName = Annotated[str, StringConstraints(pattern=PATTERN), AfterValidator(_note_file)]
-
 # A field's name, and whether it sorts descending.
 Column = tuple[str, bool]
-
-
-def is_detail(hint: Any) -> bool:
-    return any(item is _DETAIL for _, metadata in hints.alternatives(hint) for item in metadata)
 
 
 def column(spelling: str) -> Column:
@@ -113,8 +91,38 @@ def _mistaken_options(meta: type) -> Iterator[str]:
             yield f"Meta has no option {option!r} ({advice})"
 
 
+class BaseDocument(BaseModel):
+    """What queries and commits need of a document. `Document` adds the methods that call them."""
+
+    # The length constraint makes pydantic refuse lone surrogates, which JSON cannot hold.
+    model_config = ConfigDict(
+        extra="forbid",
+        validate_assignment=True,
+        allow_inf_nan=False,
+        str_min_length=0,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+    )
+    # Unlike a pydantic private attribute, a slot is left out of copies and is cheap to fill.
+    __slots__ = ("_origin",)
+    __schema__: ClassVar["Schema"]
+
+    # Random, and new with every save. Empty until the first.
+    revision: str = ""
+
+    @classmethod
+    def upgrade(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        """Turn the JSON fields of an earlier Meta.version into today's, both by stored name.
+
+        A listing passes no Detail fields. Whatever is left in the result is kept by a save.
+        """
+        return data
+
+
 class Schema:
-    def __init__(self, document: type["Document"], meta: type) -> None:
+    """A document class's Meta, checked. Raises ImproperlyConfigured."""
+
+    def __init__(self, document: type[BaseDocument], meta: type) -> None:
         self.document = document
         self._refuse(list(_mistaken_options(meta)))
         default_name = camel_case_to_spaces(document.__name__).replace(" ", "_")
@@ -128,10 +136,9 @@ class Schema:
         self.indexes = [self._order(index) for index in getattr(meta, "indexes", ())]
         self.marks = frozenset(index.mark for index in self.indexes)
         self._columns = {column for index in self.indexes for column in index.columns}
-        self._operands: dict[str, Operand] = {}
         self._used = False
         fields = document.model_fields
-        self.detail_fields = [name for name in fields if is_detail(hints.hint_of(fields[name]))]
+        self.detail_fields = [name for name in fields if is_detail(hint_of(fields[name]))]
         self._check()
 
     @property
@@ -148,7 +155,7 @@ class Schema:
         group = self.group_of(values)
         return slot_of(group), self.prefix + group + keys.join(values[name] for name in self.key)
 
-    def index_keys(self, document: "Document") -> dict[str, str]:
+    def index_keys(self, document: BaseDocument) -> dict[str, str]:
         """Return the document's key in each index that holds it."""
         if not self.indexes:
             return {}
@@ -167,13 +174,6 @@ class Schema:
     def check_field(self, name: str) -> None:
         if not self._has(name):
             raise InvalidQuery(f"{self.document.__name__} has no field or property {name!r}.")
-
-    def operand(self, name: str) -> Operand:
-        if name not in self._operands:
-            self.check_field(name)
-            self.document.model_rebuild()
-            self._operands[name] = Operand.of(self.document, name)
-        return self._operands[name]
 
     def stored_name(self, name: str) -> str:
         """Return the name that a field is stored under. A property goes by its own."""

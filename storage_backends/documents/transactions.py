@@ -6,20 +6,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from storage_backends import keys, limits
-from storage_backends.backoff import Backoff
+from storage_backends import envelope, keys, limits
 from storage_backends.commits import Commit
-from storage_backends.contract import Record, Write
-from storage_backends.documents import envelope
+from storage_backends.concurrency import fair_lock, setting
+from storage_backends.contract import Write
 from storage_backends.documents.changes import Delete, DocumentChange, Require, Save
+from storage_backends.documents.schema import BaseDocument
 from storage_backends.errors import AlreadyExists, Conflict, InvalidCommit
+from storage_backends.retry import Backoff
 from storage_backends.store import current_store
-from storage_backends.turns import take_turn
-
-if TYPE_CHECKING:
-    from storage_backends.documents.document import Document
 
 T = TypeVar("T")
 
@@ -59,7 +56,7 @@ def atomic() -> Iterator[None]:
     """
     outer = _pending.get()
     block = _Block(dict(outer.changes), list(outer.messages), outer.outbox) if outer else _Block()
-    with _collecting(block):
+    with setting(_pending, block):
         yield
     if outer:
         outer.changes, outer.messages, outer.outbox = block.changes, block.messages, block.outbox
@@ -78,10 +75,10 @@ def transact(group: object, work: Callable[[], T]) -> T:
             return work()
     backoff = Backoff()
     taken = ""
-    # Threads of one process take turns, so that only other processes can cause a retry.
-    with take_turn((current_store().tenant, keys.part(group)), backoff.deadline):
+    # Threads of one process queue, so that only other processes can cause a retry.
+    with fair_lock((current_store().tenant, keys.part(group)), backoff.deadline):
         while True:
-            with _collecting(_Block()) as block:
+            with setting(_pending, block := _Block()):
                 result = work()
             try:
                 block.commit()
@@ -95,15 +92,15 @@ def transact(group: object, work: Callable[[], T]) -> T:
                 backoff.wait(error)
 
 
-def save(document: "Document") -> None:
+def save(document: BaseDocument) -> None:
     _submit(Save(document))
 
 
-def delete(document: "Document") -> None:
+def delete(document: BaseDocument) -> None:
     _submit(Delete(_stored(document)))
 
 
-def require(document: "Document") -> None:
+def require(document: BaseDocument) -> None:
     """Make the enclosing atomic() fail with Conflict if this document has changed or gone."""
     if _pending.get() is None:
         raise InvalidCommit("require() guards a transaction. Call it inside atomic().")
@@ -119,17 +116,17 @@ def send_with_commit(message: Any, outbox: Outbox) -> bool:
     return block is not None
 
 
-def bulk_save(documents: Iterable["Document"]) -> None:
+def bulk_save(documents: Iterable[BaseDocument]) -> None:
     """Save documents of any groups in as few commits as fit. Earlier commits outlast an error."""
     _in_bulk(map(Save, documents))
 
 
-def bulk_delete(documents: Iterable["Document"]) -> None:
+def bulk_delete(documents: Iterable[BaseDocument]) -> None:
     """Delete documents of any groups in as few commits as fit."""
     _in_bulk(Delete(_stored(document)) for document in documents)
 
 
-def commit_share(*documents: "Document") -> float:
+def commit_share(*documents: BaseDocument) -> float:
     """Return, at most, how much of one commit saving these takes. An atomic() holds up to 1."""
     return sum(_share(Save(document)) for document in documents)
 
@@ -179,16 +176,13 @@ def _in_bulk(changes: Iterator[DocumentChange]) -> None:
 
 
 def _read_unknown(slot: int, changes: list[DocumentChange]) -> None:
-    """Fetch the records of listed documents, as their commits must, in time to pack by size."""
+    """Fetch the records of listed documents now, so that commits can be packed by size."""
     if not changes:
         return
-    store = current_store(changes[0].tenant)
-
-    def read() -> tuple[str, list[Record | None]]:
-        to = store.locate(slot)
-        return to.placement.id, to.partition.get_many([change.key for change in changes])
-
-    placement, records = store.read(read)
+    wanted = [change.key for change in changes]
+    placement, records = current_store(changes[0].tenant).read_slot(
+        slot, lambda to: (to.placement.id, to.partition.get_many(wanted))
+    )
     for change, record in zip(changes, records, strict=True):
         if record and envelope.revision_of(record) == change.revision:
             change.known, change.known_in = record, placement
@@ -210,16 +204,7 @@ def _commit_of(changes: list[DocumentChange]) -> Commit:
     return Commit(current_store(changes[0].tenant), changes[0].slot, changes)
 
 
-@contextmanager
-def _collecting(block: _Block) -> Iterator[_Block]:
-    token = _pending.set(block)
-    try:
-        yield block
-    finally:
-        _pending.reset(token)
-
-
-def _stored(document: "Document") -> "Document":
+def _stored(document: BaseDocument) -> BaseDocument:
     if not document.revision:
         label = document.__schema__.label(vars(document))
         raise InvalidCommit(f"{label} was never saved. Load the stored document and use that.")

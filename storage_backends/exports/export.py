@@ -7,7 +7,6 @@ step, or the same one again.
 import heapq
 import time
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from os import SEEK_END
@@ -16,10 +15,10 @@ from typing import IO, Literal
 from pydantic import BaseModel
 
 from storage_backends import keys
-from storage_backends.backoff import patiently
 from storage_backends.calls import in_background
+from storage_backends.contract import read_page
 from storage_backends.exports import archive, snapshot
-from storage_backends.exports.pieces import Piece, Pieces, Row, row_of
+from storage_backends.exports.pieces import ExportRow, Piece, Pieces, row_of
 from storage_backends.files.names import matches
 from storage_backends.routes import Routes
 from storage_backends.slots import SLOTS, Slot
@@ -29,7 +28,7 @@ from storage_backends.spool import Spool
 MEMBER_CHARACTERS, MEMBER_FILES = 500_000, 10
 
 
-class Checkpoint(BaseModel):
+class ExportState(BaseModel):
     format: Literal[1] = 1
     header: archive.Header
     # What snapshot.begin() returned.
@@ -48,7 +47,7 @@ class Checkpoint(BaseModel):
         return self.stage in ("scan", "settle")
 
 
-def collect(routes: Routes, pieces: Pieces, state: Checkpoint, seconds: float) -> None:
+def collect(routes: Routes, pieces: Pieces, state: ExportState, seconds: float) -> None:
     """Take `state` through scanning and settling. From "pack" on, writers need not journal."""
     deadline = time.monotonic() + seconds
     if state.stage == "scan":
@@ -60,7 +59,7 @@ def collect(routes: Routes, pieces: Pieces, state: Checkpoint, seconds: float) -
         state.slot, state.stage = 0, "settle" if state.stage == "scan" else "pack"
 
 
-def pack(pieces: Pieces, state: Checkpoint, output: IO[bytes], seconds: float) -> None:
+def pack(pieces: Pieces, state: ExportState, output: IO[bytes], seconds: float) -> None:
     """Write the archive's next segment. Raises ExportFailed if the tenant has lost a file."""
     deadline = time.monotonic() + seconds
     with archive.segment(output, state.seal) as writer:
@@ -80,27 +79,23 @@ def pack(pieces: Pieces, state: Checkpoint, output: IO[bytes], seconds: float) -
     state.stage = "done"
 
 
-def _scan(routes: Routes, state: Checkpoint, deadline: float) -> Iterator[tuple[str, str]]:
-    route = snapshot.watched_route(routes)
+def _scan(routes: Routes, state: ExportState, deadline: float) -> Iterator[tuple[str, str]]:
+    route = snapshot.journaled_route(routes)
     while state.slot < len(SLOTS):
         slot = Slot(route.source, state.slot)
         if not state.cursor:
             # Nothing is read until each of the slot's writers journals.
             slot.advance(route.term)
-        start, started = state.cursor or snapshot.DOCUMENTS, time.monotonic()
-        page = patiently(partial(slot.partition.key_range, start, keys.CONTENT_END, snapshot.PAGE))
-        if slot.partition.remote:
-            time.sleep(slot.partition.rest_after(time.monotonic() - started))
+        start = state.cursor or snapshot.DOCUMENTS
+        page, cursor = read_page(slot.partition.key_range, start, keys.CONTENT_END, snapshot.PAGE)
+        route.source.pacer.rest()
         yield from (row_of(state.slot, record.key, record) for record in page)
-        if len(page) == snapshot.PAGE:
-            state.cursor = keys.just_after(page[-1].key)
-        else:
-            state.slot, state.cursor = state.slot + 1, ""
+        state.slot, state.cursor = (state.slot, cursor) if cursor else (state.slot + 1, "")
         if time.monotonic() > deadline:
             return
 
 
-def _settle(routes: Routes, state: Checkpoint, deadline: float) -> Spool:
+def _settle(routes: Routes, state: ExportState, deadline: float) -> Spool:
     spool = Spool()
     while state.slot < len(SLOTS):
         changes = snapshot.changes(routes, state.slot, state.since)
@@ -111,7 +106,7 @@ def _settle(routes: Routes, state: Checkpoint, deadline: float) -> Spool:
     return spool
 
 
-def _settled_rows(pieces: Pieces, state: Checkpoint) -> Iterator[Row]:
+def _settled_rows(pieces: Pieces, state: ExportState) -> Iterator[ExportRow]:
     position = attrgetter("position")
     # The merge is stable, so a changed row comes before the scanned one that it replaces.
     both = (pieces.read(each, state.cursor) for each in (state.changed, state.scanned))
@@ -120,8 +115,8 @@ def _settled_rows(pieces: Pieces, state: Checkpoint) -> Iterator[Row]:
             yield row
 
 
-def _members(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    member: list[Row] = []
+def _members(rows: Iterator[ExportRow]) -> Iterator[list[ExportRow]]:
+    member: list[ExportRow] = []
     characters = files = 0
     for row in rows:
         member.append(row)

@@ -11,9 +11,9 @@ from pydantic_core import to_json
 
 from storage_backends import keys, limits
 from storage_backends.contract import Record
-from storage_backends.documents.envelope import Envelope
-from storage_backends.documents.loading import check_version, parse, why
+from storage_backends.documents.records import check_version, parse, why
 from storage_backends.documents.schema import Schema
+from storage_backends.envelope import Envelope
 from storage_backends.errors import InvalidArchive, InvalidQuery, TooLarge, Unreadable
 from storage_backends.exports.archive import damaged
 from storage_backends.files.names import PATTERN

@@ -14,7 +14,7 @@ from storage_backends.exports.archive import CHUNK
 from storage_backends.exports.lines import line_of
 
 
-class Row(NamedTuple):
+class ExportRow(NamedTuple):
     # Its slot and key, by which rows are ordered.
     position: str
     files: str
@@ -47,13 +47,13 @@ class Pieces:
                     stream.write(f"{position}\t{rest}\n")
             return [Piece(self.save(scratch), position)] if position else []
 
-    def read(self, pieces: Iterable[Piece], after: str) -> Iterator[Row]:
+    def read(self, pieces: Iterable[Piece], after: str) -> Iterator[ExportRow]:
         for piece in (piece for piece in pieces if piece.last > after):
             with (
                 self.files.open(piece.name) as content,
                 gzip.open(content, "rt", encoding="utf-8", newline="\n") as stream,
             ):
-                rows = (Row(*text.removesuffix("\n").split("\t")) for text in stream)
+                rows = (ExportRow(*text.removesuffix("\n").split("\t")) for text in stream)
                 yield from (row for row in rows if row.position > after)
 
     def save(self, content: IO[bytes]) -> str:

@@ -14,8 +14,8 @@ from typing import IO
 from django.core.files import File
 
 from storage_backends import limits
-from storage_backends.backoff import until_answered
 from storage_backends.calls import in_background
+from storage_backends.concurrency import in_parallel
 from storage_backends.contract import Partition, Record, Write
 from storage_backends.documents.document import registry
 from storage_backends.documents.schema import group_in
@@ -23,10 +23,9 @@ from storage_backends.errors import ConditionFailed, Unavailable
 from storage_backends.exports.archive import Reader, damaged
 from storage_backends.exports.lines import record_from
 from storage_backends.files.names import matches
-from storage_backends.moves.pacing import resting
-from storage_backends.parallel import in_parallel
-from storage_backends.routes import Route
-from storage_backends.slots import present_pass, slot_of
+from storage_backends.retry import UNANSWERED, with_retries
+from storage_backends.routes import ResolvedRoute
+from storage_backends.slots import check_fence, slot_of
 
 COMMITS_AT_ONCE = 4
 
@@ -40,7 +39,7 @@ def checked(archive: IO[bytes], limit: int) -> Iterator["Checked"]:
 
 
 class Checked:
-    """An archive's content, ready to store. A copy, so what is written is what was checked."""
+    """A private copy of a checked archive's content, so that what is stored cannot differ."""
 
     def __init__(self, reader: Reader, scratch: IO[bytes]) -> None:
         self.header = reader.header
@@ -63,7 +62,7 @@ class Checked:
             raise damaged(f"it lacks {min(awaited)}")
         self._keep(None)
 
-    def write_to(self, route: Route) -> None:
+    def write_to(self, route: ResolvedRoute) -> None:
         """Fill a placement that nobody else is using. Raises Unavailable."""
         self._scratch.seek(0)
         with in_background():
@@ -72,8 +71,8 @@ class Checked:
                 writes = (Write(None, record) for _, record in rows)
                 batches = limits.batches(writes, partition.share)
                 while some := list(islice(batches, COMMITS_AT_ONCE)):
-                    inserts = [partial(_insert, partition, route.term, batch) for batch in some]
-                    in_parallel(inserts, when=partition.remote)
+                    inserts = [partial(_insert, route, partition, batch) for batch in some]
+                    in_parallel(inserts, when=route.source.remote)
 
     def _keep_records(self, member: TarInfo) -> set[str]:
         rows = []
@@ -104,7 +103,7 @@ class Checked:
     def _keep(self, item: object) -> None:
         pickle.dump(item, self._scratch)
 
-    def _kept_records(self, route: Route) -> Iterator[tuple[int, Record]]:
+    def _kept_records(self, route: ResolvedRoute) -> Iterator[tuple[int, Record]]:
         """Yield each record with its slot, and store each file on the way."""
         next_item = partial(pickle.load, self._scratch)
         while (item := next_item()) is not None:
@@ -117,13 +116,10 @@ class Checked:
                 route.source.files.save(item, File(content))
 
 
-def _insert(partition: Partition, term: int, batch: list[Write]) -> None:
-    def commit() -> None:
-        with resting(partition):
-            partition.commit([present_pass(term), *batch])
-
+def _insert(route: ResolvedRoute, partition: Partition, batch: list[Write]) -> None:
     try:
-        until_answered(commit)
+        with_retries(partial(partition.commit, [check_fence(route.term), *batch]), UNANSWERED)
+        route.source.pacer.rest()
     except ConditionFailed as error:
         # Nobody else writes here, so any other failure is an earlier attempt's records.
         if error.position == 0:

@@ -1,70 +1,84 @@
-"""Bring a slot's records to the target.
+"""Count a slot's records, divide them into key ranges, and copy those to the target.
 
 Batches may land in any order, twice, or out of date: whatever changed since journaling began is in
-the journal, which is not drained until the copy pass is gone.
+the journal, which is not replayed until the copy fence is gone.
 """
 
 import time
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from storage_backends import keys
-from storage_backends.backoff import patiently, until_answered
-from storage_backends.checkpoints import Stage, Stretch
-from storage_backends.contract import Write
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import Record, Write, read_page
 from storage_backends.errors import ConditionFailed
-from storage_backends.moves.pacing import next_page_size, page_size
 from storage_backends.moves.transfer import Transfer
-from storage_backends.parallel import in_parallel
-from storage_backends.slots import State, present_copy_pass
+from storage_backends.retry import UNANSWERED, with_retries
+from storage_backends.slots import KeyRange, SlotStage, State, check_copy_fence
+
+COUNT_PAGE = 5000
+SHORTEST_RANGE, MOST_RANGES = 500, 12
+# A page of whole records starts small, and grows until it takes this long or holds this much.
+SMALLEST_PAGE, LARGEST_PAGE, GROWTH = 25, 1000, 6
+PAGE_SECONDS, PAGE_BYTES = 2.0, 4_000_000
 
 
-class _Copied(NamedTuple):
-    records: int
-    index_rows: int
-    rest: Stretch | None
+def count_page(transfer: Transfer, state: State) -> State:
+    """Count one page of keys, and return the checkpoint after it."""
+    list_keys = transfer.source.partition.list_keys
+    page, cursor = read_page(list_keys, state.left[0].start, keys.CONTENT_END, COUNT_PAGE)
+    stride = state.stride or SHORTEST_RANGE
+    next_cut = (len(state.cuts) + 1) * stride
+    # With no network to wait for, several ranges would only make for more and smaller pages.
+    cuts = (*state.cuts, *page[next_cut - state.counted :: stride]) if transfer.remote else ()
+    while len(cuts) >= MOST_RANGES:
+        cuts, stride = cuts[1::2], 2 * stride
+    state = state.but(counted=state.counted + len(page), cuts=cuts, stride=stride)
+    return state.but(left=(KeyRange(cursor),)) if cursor else state.at(SlotStage.COPY)
 
 
 def copy_pages(transfer: Transfer, state: State, width: int) -> State:
-    """Copy a page from each of so many stretches, and return the checkpoint after them."""
+    """Copy a page from each of `width` key ranges, and return the checkpoint after them."""
     pages = in_parallel([partial(_copy_page, transfer, each) for each in state.left[:width]])
-    records = sum(page.records for page in pages)
+    records = [record for page, _ in pages for record in page]
+    index_rows = sum(len(record.indexes) for record in records)
     state = state.but(
-        left=(*(page.rest for page in pages if page.rest), *state.left[width:]),
-        copied=state.copied + records,
-        rows=state.rows + records + sum(page.index_rows for page in pages),
+        left=(*(rest for _, rest in pages if rest), *state.left[width:]),
+        copied=state.copied + len(records),
+        rows=state.rows + len(records) + index_rows * transfer.target.placement.has_index_rows,
     )
-    return state if state.left else state.at(Stage.VERIFY)
+    return state if state.left else state.at(SlotStage.VERIFY)
 
 
-def _copy_page(transfer: Transfer, stretch: Stretch) -> _Copied:
-    started, size, target = time.monotonic(), page_size(stretch), transfer.target
-    read = partial(transfer.source.partition.key_range, stretch.start, stretch.stop, size)
-    records = patiently(read)
+def page_size(span: KeyRange) -> int:
+    return max(SMALLEST_PAGE, min(span.page, LARGEST_PAGE))
+
+
+def next_page_size(records: Sequence[Record], seconds: float) -> int:
+    """Return how many records to read after a page that held these and took this long."""
+    size = sum(len(record.value) + len(record.detail) for record in records)
+    return int(len(records) / max(1 / GROWTH, seconds / PAGE_SECONDS, size / PAGE_BYTES))
+
+
+def _copy_page(transfer: Transfer, span: KeyRange) -> tuple[list[Record], KeyRange | None]:
+    """Return the records copied, and what is left of the range."""
+    started, read = time.monotonic(), transfer.source.partition.key_range
+    records, cursor = read_page(read, span.start, span.stop, page_size(span))
     transfer.copy_files(records)
     batches = transfer.batches([Write(None, record) for record in records])
-    inserts = [partial(_insert, transfer, batch) for batch in batches]
-    in_parallel(inserts, when=target.placement.remote and transfer.side_by_side(Stage.COPY))
-
-    rows = sum(len(record.indexes) for record in records) if target.partition.has_index_rows else 0
-    if len(records) < size:
-        return _Copied(len(records), rows, None)
+    parallel = transfer.target.placement.remote and transfer.is_parallel(SlotStage.COPY)
+    in_parallel([partial(_insert, transfer, batch) for batch in batches], when=parallel)
     page = next_page_size(records, time.monotonic() - started + transfer.rest_owed())
-    rest = stretch._replace(start=keys.just_after(records[-1].key), page=page)
-    return _Copied(len(records), rows, rest)
+    return records, span._replace(start=cursor, page=page) if cursor else None
 
 
 def _insert(transfer: Transfer, batch: list[Write]) -> None:
-    """Leave out what an earlier attempt or another mover has put there."""
+    """Insert a batch, less any records that an earlier attempt or another mover has inserted."""
     target = transfer.target.partition
-
-    def commit() -> None:
-        with transfer.pace():
-            target.commit([present_copy_pass(), *batch])
-
     while batch:
         try:
-            until_answered(commit)
+            with_retries(partial(target.commit, [check_copy_fence(), *batch]), UNANSWERED)
+            transfer.target_pacer.rest()
             return
         except ConditionFailed:
             stored = target.get_many([write.key for write in batch])

@@ -2,15 +2,15 @@
 
 import time
 
-from storage_backends import journal
-from storage_backends.backoff import Backoff
+from storage_backends.concurrency import both
+from storage_backends.moves import journal
 from storage_backends.moves.transfer import Transfer
-from storage_backends.parallel import both
-from storage_backends.slots import UNSETTLED, Mode, State
+from storage_backends.retry import RETRYABLE, Backoff
+from storage_backends.slots import Mode, State
 
-# Seconds that a writer leaves to the mover before doing the handover itself, and between looks.
-LOCAL_PATIENCE, LOCAL_POLL = 0.05, 0.001
-REMOTE_PATIENCE, REMOTE_POLL = 0.25, 0.005
+# Seconds that a writer leaves to the mover before doing the handover itself, and between polls.
+LOCAL_TIMEOUT, LOCAL_POLL = 0.05, 0.001
+REMOTE_TIMEOUT, REMOTE_POLL = 0.25, 0.005
 
 
 def hand_over(transfer: Transfer) -> float:
@@ -30,20 +30,20 @@ def hand_over(transfer: Transfer) -> float:
 
 
 def await_handover(transfer: Transfer) -> None:
-    """With the source frozen, wait a moment for the mover, which may be dead, then do its work."""
-    patience, poll = (
-        (REMOTE_PATIENCE, REMOTE_POLL) if transfer.remote else (LOCAL_PATIENCE, LOCAL_POLL)
+    """Wait briefly for the mover to open a frozen slot's target, then open it in its place."""
+    timeout, poll = (
+        (REMOTE_TIMEOUT, REMOTE_POLL) if transfer.remote else (LOCAL_TIMEOUT, LOCAL_POLL)
     )
     started = time.monotonic()
     while transfer.target.state().mode is Mode.INBOUND:
-        if time.monotonic() > started + patience:
+        if time.monotonic() > started + timeout:
             finish_handover(transfer, started)
             return
         time.sleep(poll)
 
 
 def finish_handover(transfer: Transfer, started: float) -> None:
-    """With the source frozen, apply what is left and open the target. Anyone may, at any time."""
+    """Replay a frozen slot's journal and open its target. Any process may, at any time."""
 
     def opened(state: State) -> State:
         return state.but(mode=Mode.OPEN, term=transfer.term + 1, pause=time.monotonic() - started)
@@ -60,6 +60,6 @@ def finish_handover(transfer: Transfer, started: float) -> None:
             if len(entries) < journal.PAGE:
                 transfer.apply(state, entries, opened)
                 return
-            transfer.drain(state, entries)
-        except UNSETTLED as error:
+            transfer.replay(state, entries)
+        except RETRYABLE as error:
             backoff.wait(error)

@@ -6,28 +6,25 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 
-from storage_backends.backoff import patiently
 from storage_backends.calls import in_background
-from storage_backends.checkpoints import Stage
-from storage_backends.contract import Placement
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import BasePlacement
 from storage_backends.moves.handover import hand_over
-from storage_backends.moves.shift import Shift
+from storage_backends.moves.stages import StageRunner
 from storage_backends.moves.transfer import Transfer
-from storage_backends.parallel import in_parallel
-from storage_backends.routes import Route, Routes
-from storage_backends.slots import SLOTS, Mode, State, create_slots
+from storage_backends.pacing import FIRST_DELAY
+from storage_backends.retry import with_retries
+from storage_backends.routes import ResolvedRoute, Routes
+from storage_backends.slots import SLOTS, Mode, SlotStage, State, create_slots
 
 # Each slot's two sides, and its state on the target as last read.
-Slots = Sequence[tuple[Transfer, State]]
+SlotStates = Sequence[tuple[Transfer, State]]
 
 # A backlog of this many keys is usually one batch, with their index rows.
 HANDOVER_KEYS = 8
 IDLE_TOGETHER = 8
 # Across a network, about this many pages are in hand at once, however the slots share them.
 PAGES_AT_ONCE = 24
-# Seconds that each commit waits while writers outrun the mover. It doubles up to a cap, and
-# lapses by itself, so a dead mover leaves nobody slow.
-FIRST_DELAY, LONGEST_DELAY, DELAY_LASTS = 0.005, 0.5, 5.0
 
 
 class Phase(StrEnum):
@@ -48,12 +45,12 @@ class Progress:
     pauses: Mapping[int, float] = field(default_factory=dict)
 
 
-def begin(routes: Routes, target: Placement, term: int) -> None:
+def begin(routes: Routes, target: BasePlacement, term: int) -> None:
     """Start the move numbered `term`, unless it has been started or cancelled."""
     create_slots(target)
     route = routes.read()
     if route.term < term and route.target is None:
-        routes.swap(route, Route(term, route.source, target))
+        routes.swap(route, ResolvedRoute(term, route.source, target))
 
 
 def cancel(routes: Routes, term: int) -> bool:
@@ -62,7 +59,7 @@ def cancel(routes: Routes, term: int) -> bool:
         route = routes.read()
         if route.term > term or route.handing_over:
             return False
-        if routes.swap(route, Route(term + 1, route.source)):
+        if routes.swap(route, ResolvedRoute(term + 1, route.source)):
             return True
 
 
@@ -76,81 +73,80 @@ def step(routes: Routes, term: int, seconds: float) -> Progress:
         return Progress(Phase.ENDED)
     assert route.target is not None
     transfers = [Transfer(route, number) for number in SLOTS]
-    reads = [partial(patiently, transfer.target.state) for transfer in transfers]
+    reads = [partial(with_retries, transfer.target.state) for transfer in transfers]
     slots = list(zip(transfers, in_parallel(reads, when=route.target.remote), strict=True))
-    shift = Shift(seconds, _backlog_allowed(route))
+    runner = StageRunner(seconds, _backlog_allowed(route))
     if route.handing_over:
         # Writers wait for this part, so it never rests and does not run at background priority.
-        progress = _hand_over(routes, route, shift, slots)
+        progress = _hand_over(routes, route, runner, slots)
     else:
         with in_background():
-            progress = _prepare(routes, route, shift, slots)
-    if shift.outrun:
-        _slow_writers(routes, route)
+            progress = _prepare(routes, route, runner, slots)
+    if runner.outrun:
+        in_force = time.time() < route.write_delay_until
+        routes.swap(route, route.slowed(route.write_delay if in_force else 0))
     return progress
 
 
-def _prepare(routes: Routes, route: Route, shift: Shift, slots: Slots) -> Progress:
+def _prepare(
+    routes: Routes, route: ResolvedRoute, runner: StageRunner, slots: SlotStates
+) -> Progress:
     states = [state for _, state in slots]
     # No slot begins a stage until all have ended the one before.
-    stage = min((state.stage for state in states), key=list(Stage).index)
-    if stage is not Stage.READY:
-        side_by_side = slots[0][0].side_by_side(stage)
-        width = _width(states) if side_by_side else 1
-        work = [partial(shift.work_through, stage, width, *slot) for slot in slots]
-        states = in_parallel(work, when=side_by_side)
-        copying = any(state.stage in (Stage.COUNT, Stage.COPY) for state in states)
+    stage = min((state.stage for state in states), key=list(SlotStage).index)
+    if stage is not SlotStage.READY:
+        parallel = slots[0][0].is_parallel(stage)
+        width = _width(states) if parallel else 1
+        work = [partial(runner.run_stage, stage, width, *slot) for slot in slots]
+        states = in_parallel(work, when=parallel)
+        copying = any(state.stage in (SlotStage.COUNT, SlotStage.COPY) for state in states)
         return _progress(Phase.COPYING if copying else Phase.VERIFYING, states)
     decided = routes.swap(route, replace(route, handing_over=True))
     return _progress(Phase.HANDING_OVER if decided else Phase.VERIFYING, states)
 
 
-def _hand_over(routes: Routes, route: Route, shift: Shift, slots: Slots) -> Progress:
+def _hand_over(
+    routes: Routes, route: ResolvedRoute, runner: StageRunner, slots: SlotStates
+) -> Progress:
     assert route.target is not None
     states = [state for _, state in slots]
     # The route goes on only when the target itself has said that every slot is open.
     if all(state.mode is Mode.OPEN for state in states):
-        routes.swap(route, Route(route.term + 1, route.target))
+        routes.swap(route, ResolvedRoute(route.term + 1, route.target))
         return _progress(Phase.ENDED, states)
     pauses = {}
 
     def switch(number: int) -> None:
         transfer, state = slots[number]
-        if not shift.over and shift.catch_up(transfer, state):
+        if not runner.over and runner.catch_up(transfer, state):
             pauses[number] = hand_over(transfer)
 
-    for turn in _turns(slots):
-        in_parallel([partial(switch, number) for number in turn])
+    for numbers in _handover_order(slots):
+        in_parallel([partial(switch, number) for number in numbers])
     return _progress(Phase.HANDING_OVER, states, pauses)
 
 
-def _turns(slots: Slots) -> list[list[int]]:
-    """A slot in use goes alone, so that its pause waits for no other's turn on the processor.
-    Across a network, those that nobody has written to lately go a few at a time.
+def _handover_order(slots: SlotStates) -> list[list[int]]:
+    """Return the inbound slots, in the sets that are handed over together.
+
+    A busy slot goes alone, so that no other lengthens its pause. Across a network, slots with an
+    empty journal go several at a time.
     """
     left = {n: transfer for n, (transfer, state) in enumerate(slots) if state.mode is Mode.INBOUND}
     remote = [number for number, transfer in left.items() if transfer.remote]
-    backlogs = in_parallel([partial(patiently, left[number].journal.page) for number in remote])
+    backlogs = in_parallel([partial(with_retries, left[number].journal.page) for number in remote])
     idle = [number for number, backlog in zip(remote, backlogs, strict=True) if not backlog]
     together = [idle[at : at + IDLE_TOGETHER] for at in range(0, len(idle), IDLE_TOGETHER)]
     return [[number] for number in left if number not in idle] + together
 
 
-def _backlog_allowed(route: Route) -> int:
-    """Writers that must be slowed this much lose less by a longer pause than by waiting on."""
+def _backlog_allowed(route: ResolvedRoute) -> int:
+    """Allow more keys at the freeze as the write delay grows: a longer pause then costs less."""
     return int(HANDOVER_KEYS * (1 + route.write_delay / FIRST_DELAY))
 
 
-def _slow_writers(routes: Routes, route: Route) -> None:
-    now = time.time()
-    delay = route.write_delay * 2 if now < route.write_delay_until else FIRST_DELAY
-    slowed = replace(
-        route, write_delay=min(delay, LONGEST_DELAY), write_delay_until=now + DELAY_LASTS
-    )
-    routes.swap(route, slowed)
-
-
 def _width(states: Sequence[State]) -> int:
+    """Return how many key ranges of each slot to work on at once."""
     filled = sum(1 for state in states if state.counted and state.left)
     return max(1, PAGES_AT_ONCE // max(filled, 1))
 
@@ -170,7 +166,7 @@ def _progress(
 
 
 def _verified(state: State) -> int:
-    """Count in records, each of which is verified together with its share of the index rows."""
-    if state.stage in (Stage.CATCH_UP, Stage.READY):
+    """Return the verified share of a slot's rows, scaled to its number of records."""
+    if state.stage in (SlotStage.CATCH_UP, SlotStage.READY):
         return state.copied
     return min(state.copied, state.copied * state.verified // max(state.rows, 1))

@@ -4,15 +4,15 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from storage_backends import journal, keys, limits
-from storage_backends.backoff import Backoff, patiently
+from storage_backends import keys, limits
 from storage_backends.calls import in_background
-from storage_backends.contract import Partition, Placement, Write
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import BasePlacement, Write
 from storage_backends.errors import PlacementGone, StorageError
-from storage_backends.moves.pacing import resting
-from storage_backends.parallel import in_parallel
-from storage_backends.routes import Route
-from storage_backends.slots import SLOTS, UNSETTLED, Mode, Slot, State
+from storage_backends.moves import journal
+from storage_backends.retry import RETRYABLE, Backoff, with_retries
+from storage_backends.routes import ResolvedRoute
+from storage_backends.slots import SLOTS, Mode, Slot, State
 
 PAGE = 200
 
@@ -21,7 +21,7 @@ class StillOpen(StorageError):
     """A placement that was to be purged still accepts writes."""
 
 
-def retire(placement: Placement, *, even_if_open: bool = False) -> None:
+def retire(placement: BasePlacement, *, even_if_open: bool = False) -> None:
     """Replace each slot's state with a tombstone, after which nothing can write there.
 
     Raises StillOpen unless every slot was handed over or never opened: the store itself confirms
@@ -32,7 +32,7 @@ def retire(placement: Placement, *, even_if_open: bool = False) -> None:
         # A placement whose provisioning was cut short may lack some slots, or not exist.
         with suppress(PlacementGone):
             slot = Slot(placement, number)
-            if patiently(slot.state).mode is Mode.OPEN and not even_if_open:
+            if with_retries(slot.state).mode is Mode.OPEN and not even_if_open:
                 raise StillOpen(f"Placement {placement.id} has an open slot and was left alone.")
             slots.append(slot)
     tombstone = State(mode=Mode.RETIRED)
@@ -40,15 +40,13 @@ def retire(placement: Placement, *, even_if_open: bool = False) -> None:
         slot.change(lambda state: None if state.mode is Mode.RETIRED else tombstone)
 
 
-def purge(placement: Placement, seconds: float) -> bool:
+def purge(placement: BasePlacement, seconds: float) -> bool:
     """Delete a retired placement's records and files for about this long. True when all is gone."""
     deadline = time.monotonic() + seconds
     with in_background():
         for number in SLOTS:
             for start in (keys.CONTENT, journal.ALL_JOURNALS):
-                if not _delete_range(
-                    placement.partition(number), start, keys.after(start), deadline
-                ):
+                if not _delete_range(Slot(placement, number), start, keys.after(start), deadline):
                     return False
         _, names = placement.files.listdir("")
         for at in range(0, len(names), PAGE):
@@ -59,7 +57,7 @@ def purge(placement: Placement, seconds: float) -> bool:
     return placement.scrub()
 
 
-def purge_journals(route: Route, seconds: float) -> bool:
+def purge_journals(route: ResolvedRoute, seconds: float) -> bool:
     """Delete the journals of earlier terms for about this long. False means: call again."""
     if route.target:
         # An export may be reading them. Whatever is under way clears them when it has ended.
@@ -71,22 +69,22 @@ def purge_journals(route: Route, seconds: float) -> bool:
             # Shuts out the writers that still journal under an earlier term.
             slot.advance(route.term)
             stop = journal.prefix(route.term)
-            if not _delete_range(slot.partition, journal.ALL_JOURNALS, stop, deadline):
+            if not _delete_range(slot, journal.ALL_JOURNALS, stop, deadline):
                 return False
     return True
 
 
-def _delete_range(partition: Partition, start: str, stop: str, deadline: float) -> bool:
-    backoff = Backoff()
+def _delete_range(slot: Slot, start: str, stop: str, deadline: float) -> bool:
+    backoff, partition = Backoff(), slot.partition
     while True:
         try:
             records = partition.key_range(start, stop, PAGE)
             if not records:
                 return True
             for batch in limits.batches([Write(r, None) for r in records], partition.share):
-                with resting(partition):
-                    partition.commit(batch)
+                partition.commit(batch)
+                slot.placement.pacer.rest()
                 if time.monotonic() > deadline:
                     return False
-        except UNSETTLED as error:
+        except RETRYABLE as error:
             backoff.wait(error)

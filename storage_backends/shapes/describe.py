@@ -13,14 +13,19 @@ from functools import cache
 from types import CodeType, FunctionType, NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, PlainValidator, WrapValidator
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from storage_backends.documents import hints
 from storage_backends.documents.document import Document
-from storage_backends.documents.renaming import stored_names
-from storage_backends.documents.schema import spell
+from storage_backends.documents.fields import (
+    VALIDATORS,
+    alternatives,
+    hint_of,
+    parameters,
+    stored_names,
+)
+from storage_backends.documents.schema import BaseDocument, spell
 
 Shape = dict[str, Any]
 
@@ -28,7 +33,6 @@ CONSTRAINTS = (
     *("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places", "uuid_version"),
     *("min_length", "max_length", "pattern", "to_lower", "to_upper", "strip_whitespace"),
 )
-_VALIDATORS = (AfterValidator, BeforeValidator, PlainValidator, WrapValidator)
 _VALUE_TYPES = (list, dict, set, frozenset, tuple, str, bytes, int, float, Decimal, timedelta, Enum)
 
 
@@ -40,7 +44,7 @@ def describe(document: type[Document]) -> Shape:
     del body["fields"][stored["revision"]]
     for name in schema.detail_fields:
         body["fields"][stored[name]]["detail"] = True
-    upgrades = any("upgrade" in vars(base) for base in document.__mro__ if base is not Document)
+    upgrades = any("upgrade" in vars(base) for base in document.__mro__ if base is not BaseDocument)
     return {
         "class": document.__name__,
         "version": schema.version,
@@ -66,7 +70,7 @@ def _object(model: type, within: tuple[Any, ...]) -> Shape:
             shape["validators"] = len(decorators.model_validators)
     shape["fields"], stored = {}, stored_names(model)
     for name, field in declared.items():
-        node = _node(hints.hint_of(field), config, (*within, model))
+        node = _node(hint_of(field), config, (*within, model))
         if count := sum(name in named or "*" in named for named in validators):
             node["field_validators"] = count
         if field.default_factory and not _is_constant(field.default_factory):
@@ -101,7 +105,7 @@ def _node(hint: Any, config: dict[str, Any], within: tuple[Any, ...]) -> Shape:
         return {"type": "recursive"}
     if hasattr(hint, "__value__"):
         within = (*within, hint)
-    allowed = list(hints.alternatives(hint))
+    allowed = list(alternatives(hint))
     nodes = [
         _type(kind, config, within) | _constraints(metadata, config if kind is str else {})
         for kind, metadata in allowed
@@ -125,7 +129,7 @@ def _type(kind: Any, config: dict[str, Any], within: tuple[Any, ...]) -> Shape:
         if issubclass(origin, BaseModel) or is_dataclass(origin) or has_fields:
             return {"type": "object", **_object(origin, within)}
     name = getattr(origin, "__name__", type(origin).__name__) + "..." * (... in get_args(kind))
-    inner = [_node(each, config, within) for each in hints.parameters(kind)]
+    inner = [_node(each, config, within) for each in parameters(kind)]
     return {"type": name, "of": inner} if inner else {"type": name}
 
 
@@ -136,7 +140,7 @@ def _constraints(metadata: list[Any], config: dict[str, Any]) -> Shape:
         value = next((each for each in reversed(values) if each is not None), None)
         if value is not None and value is not False and (name, value) != ("min_length", 0):
             shape[name] = _plain(value)
-    if count := sum(isinstance(each, _VALIDATORS) for each in metadata):
+    if count := sum(isinstance(each, tuple(VALIDATORS.values())) for each in metadata):
         shape["validators"] = count
     return shape
 

@@ -1,14 +1,22 @@
-"""SQLite files: their schema, and a bounded pool of connections to however many there are."""
+"""SQLite files: their schema, a bounded pool of connections, and statements that wait for locks."""
 
 import os
 import sqlite3
 import threading
+import time
 from collections import OrderedDict
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from storage_backends import calls
-from storage_backends.errors import PlacementGone, Unavailable
+from storage_backends.concurrency import fair_lock
+from storage_backends.errors import PlacementGone, ReplyLost, Throttled, Unavailable
+
+T = TypeVar("T")
+
+LOCK_TIMEOUT, LOCK_POLL = 5.0, 0.0005
 
 # Stored as the file's user_version.
 FORMAT = 1
@@ -71,7 +79,7 @@ def drop_database(path: Path) -> None:
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
-class Pool:
+class ConnectionPool:
     """Keeps the most recently used connections open, so handles do not grow with tenants."""
 
     def __init__(self, size: int, cache_kib: int) -> None:
@@ -120,7 +128,7 @@ def _connect(path: str, cache_kib: int) -> sqlite3.Connection:
         if found == 0:
             raise PlacementGone(f"The database {path} has not been set up.")
         raise Unavailable(f"{path} has format {found}, and this release reads format {FORMAT}.")
-    # SQLite's own waiting sleeps for up to 100 ms at a time, so the partition polls instead.
+    # SQLite's own waiting sleeps for up to 100 ms at a time, so _when_free() polls instead.
     connection.executescript(
         "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA busy_timeout = 0;"
         f"PRAGMA cache_size = -{cache_kib};"
@@ -128,12 +136,12 @@ def _connect(path: str, cache_kib: int) -> sqlite3.Connection:
     return connection
 
 
-_requests = Pool(size=48, cache_kib=2_000)
+_requests = ConnectionPool(size=48, cache_kib=2_000)
 # Upkeep goes through whole indexes of a few files, which pays for a larger cache.
-_upkeep = Pool(size=4, cache_kib=32_000)
+_upkeep = ConnectionPool(size=4, cache_kib=32_000)
 
 
-def current_pool() -> Pool:
+def _current_pool() -> ConnectionPool:
     return _upkeep if calls.is_background() else _requests
 
 
@@ -144,3 +152,46 @@ def close_idle() -> None:
 
 # A connection must not cross a fork: the child would believe that it holds the parent's locks.
 os.register_at_fork(before=close_idle)
+
+
+def select(path: str, query: str, parameters: Sequence[object]) -> list[Any]:
+    pool = _current_pool()
+    connection = _when_free(pool.take, path)
+    try:
+        return _when_free(lambda: connection.execute(query, parameters).fetchall())
+    finally:
+        pool.give_back(path, connection)
+
+
+@contextmanager
+def transaction(path: str) -> Iterator[sqlite3.Connection]:
+    """Apply this block's statements together or not at all."""
+    pool = _current_pool()
+    with fair_lock(path, time.monotonic() + LOCK_TIMEOUT):
+        connection = _when_free(pool.take, path)
+        try:
+            _when_free(connection.execute, "BEGIN IMMEDIATE")
+            yield connection
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"SQLite failed: {error}") from error
+        else:
+            try:
+                connection.commit()
+            except sqlite3.OperationalError as error:
+                raise ReplyLost(f"SQLite could not confirm a commit: {error}") from error
+        finally:
+            connection.rollback()
+            pool.give_back(path, connection)
+
+
+def _when_free(call: Callable[..., T], *arguments: object) -> T:
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while True:
+        try:
+            return call(*arguments)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise Unavailable(f"SQLite failed: {error}") from error
+            if time.monotonic() > deadline:
+                raise Throttled("The database stayed locked.") from error
+            time.sleep(LOCK_POLL)

@@ -4,8 +4,6 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,15 +13,15 @@ from pydantic_core import from_json, to_json
 from storage_backends import calls
 from storage_backends.contract import (
     ANY_VERSION,
-    Entry,
-    Outline,
+    BasePlacement,
+    IndexEntry,
     Partition,
-    Placement,
     Record,
     Write,
 )
 from storage_backends.errors import ConditionFailed
-from storage_backends.sqlite.statements import select, transaction
+from storage_backends.pacing import Pacer
+from storage_backends.sqlite.database import select, transaction
 
 T = TypeVar("T")
 
@@ -34,16 +32,10 @@ _RECORDS = "SELECT key, value, detail, indexes, files, version FROM records WHER
 _IN_RANGE = "key >= ? AND key < ? ORDER BY key LIMIT ?"
 _KEYS = f"SELECT key FROM records WHERE part = ? AND {_IN_RANGE}"
 _VALUES = f"SELECT key, key, value FROM records WHERE part = ? AND {_IN_RANGE}"
-_INDEX = """
-    FROM entries CROSS JOIN records ON id = record
+_ENTRIES = """
+    SELECT position, key, value FROM entries CROSS JOIN records ON id = record
     WHERE entries.part = ? AND name = ? AND position >= ? AND position < ?
     ORDER BY position LIMIT ?
-"""
-_ENTRIES = f"SELECT position, key, value {_INDEX}"
-# A row's value is read from its record, so here the key stands for it.
-_OUTLINE = f"""
-    SELECT count(*), ifnull(max(position), ''), group_concat(position), group_concat(key)
-    FROM (SELECT position, key {_INDEX})
 """
 # OR FAIL, as the whole transaction is undone anyway: SQLite then keeps no journal by statement.
 _INSERT = """
@@ -58,20 +50,15 @@ _UPDATE = f"""
 _DELETE = f"DELETE FROM records {_AS_EXPECTED}"
 
 
-class SQLitePlacement(Placement):
+class SQLitePlacement(BasePlacement):
     remote = False
 
     def __init__(self, id: str, files: Storage, *, path: Path, shared: bool) -> None:
-        super().__init__(id, files)
+        super().__init__(id, files, Pacer(_lock_time, shared=True) if shared else None)
         self._path = str(path)
-        # Other tenants need the file's one write lock.
-        self.paced = shared
 
     def partition(self, slot: int) -> Partition:
-        return SQLitePartition(self._path, self.id, slot, self.paced)
-
-    def together(self) -> AbstractContextManager[object]:
-        return transaction(self._path)
+        return SQLitePartition(self._path, self.id, slot, self.pacer)
 
     def scrub(self) -> bool:
         # Deleted pages are zeroed, but their earlier images stay in the log until it is emptied.
@@ -80,15 +67,11 @@ class SQLitePlacement(Placement):
 
 
 class SQLitePartition(Partition):
-    remote = False
-    gets_in_bulk = True
-
-    def __init__(self, path: str, placement: str, slot: int, shared: bool) -> None:
+    def __init__(self, path: str, placement: str, slot: int, pacer: Pacer) -> None:
         self._path = path
         self._slot = slot
         self._part = f"{placement}{slot:x}"
-        self._shared = shared
-        self._batch_records = SHARED_BATCH if shared else OWN_BATCH
+        self._pacer = pacer
 
     def get(self, key: str) -> Record | None:
         records = _records(self._select("get", f"{_RECORDS} key = ?", key))
@@ -104,17 +87,12 @@ class SQLitePartition(Partition):
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
         return _records(self._select("range", _RECORDS + _IN_RANGE, start, stop, limit))
 
-    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[Entry]:
-        if index is None:
-            return list(map(_entry, self._select("range", _VALUES, start, stop, limit)))
-        return list(map(_entry, self._select("range", _ENTRIES, index, start, stop, limit)))
+    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[IndexEntry]:
+        query, named = (_VALUES, ()) if index is None else (_ENTRIES, (index,))
+        return list(map(IndexEntry._make, self._select("range", query, *named, start, stop, limit)))
 
     def list_keys(self, start: str, stop: str, limit: int) -> list[str]:
         return [key for (key,) in self._select("range", _KEYS, start, stop, limit)]
-
-    def outline(self, index: str, start: str, stop: str, limit: int) -> Outline:
-        [(size, last, *content)] = self._select("range", _OUTLINE, index, start, stop, limit)
-        return Outline(size, last, content)
 
     def commit(self, writes: Sequence[Write]) -> list[str]:
         version = secrets.token_hex(8)
@@ -134,11 +112,9 @@ class SQLitePartition(Partition):
 
     def share(self, write: Write) -> float:
         size = len(write.new.value) + len(write.new.detail) if write.new else 0
+        most = SHARED_BATCH if self._pacer.shared else OWN_BATCH
         # Just under, so that rounding cannot push the last record of a page into its own batch.
-        return max(0.999 / self._batch_records, size / BATCH_BYTES)
-
-    def rest_after(self, seconds: float) -> float:
-        return seconds if self._shared else 0.0
+        return max(0.999 / most, size / BATCH_BYTES)
 
     def _statement(self, write: Write, version: str) -> tuple[str, tuple[str, ...]]:
         old, new = write
@@ -164,7 +140,13 @@ class SQLitePartition(Partition):
         finally:
             seconds = time.monotonic() - started
             call = calls.Call("sqlite", operation, seconds, len(rows), 0.0, status, "", self._slot)
+            self._pacer.charge(call)
             calls.report(call)
+
+
+def _lock_time(call: calls.Call) -> float:
+    """A shared file has one write lock, which background work holds for at most half the time."""
+    return 2 * call.seconds if call.operation == "commit" else 0.0
 
 
 def _records(rows: list[Any]) -> list[Record]:
@@ -172,10 +154,6 @@ def _records(rows: list[Any]) -> list[Record]:
         Record(key, value, detail, from_json(indexes), tuple(files.split()), version)
         for key, value, detail, indexes, files, version in rows
     ]
-
-
-# As Entry._make, but without a call into Python for each row.
-_entry = partial(tuple.__new__, Entry)
 
 
 def _json(value: object) -> str:

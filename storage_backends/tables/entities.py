@@ -1,4 +1,4 @@
-"""How a record lies in a table. This is a stored format.
+"""How a record is laid out in a table. This is a stored format.
 
     RowKey "r" + key                    Format, Value, Detail0, Detail1..., Indexes, Files
     RowKey "i" + index + "!" + position Key, Value

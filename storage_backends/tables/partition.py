@@ -3,14 +3,16 @@
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from azure.core.exceptions import AzureError, HttpResponseError
 from azure.data.tables import TableClient, TableEntity, TableTransactionError
 from django.core.files.storage import Storage
 
-from storage_backends import calls
-from storage_backends.contract import Entry, Partition, Placement, Record, Write
+from storage_backends import calls, limits
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import BasePlacement, IndexEntry, Partition, Record, Write
 from storage_backends.errors import (
     ConditionFailed,
     PlacementGone,
@@ -19,6 +21,7 @@ from storage_backends.errors import (
     Throttled,
     Unavailable,
 )
+from storage_backends.retry import with_retries
 from storage_backends.tables.entities import (
     RECORD_PREFIX,
     index_prefix,
@@ -32,7 +35,7 @@ LARGEST_PAGE = 1000
 _RANGE = "PartitionKey eq @partition and RowKey ge @start and RowKey lt @stop"
 
 
-class TablesPlacement(Placement):
+class TablesPlacement(BasePlacement):
     def __init__(self, id: str, files: Storage, *, table: TableClient, tenant: str) -> None:
         super().__init__(id, files)
         self.table = table
@@ -58,14 +61,20 @@ class TablesPartition(Partition):
         except _NoSuchRow:
             return None
 
+    def get_many(self, keys: Sequence[str]) -> list[Record | None]:
+        # Each is retried alone: under throttling, hundreds would never all succeed together.
+        return in_parallel([partial(with_retries, partial(self.get, key)) for key in keys])
+
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
         return list(map(record_from, self._query(RECORD_PREFIX, start, stop, limit, None)))
 
-    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[Entry]:
+    def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[IndexEntry]:
         prefix = RECORD_PREFIX if index is None else index_prefix(index)
         select = "RowKey,Value" if index is None else "RowKey,Key,Value"
         return [
-            Entry(at := row["RowKey"][len(prefix) :], row["Key"] if index else at, row["Value"])
+            IndexEntry(
+                at := row["RowKey"][len(prefix) :], row["Key"] if index else at, row["Value"]
+            )
             for row in self._query(prefix, start, stop, limit, select)
         ]
 
@@ -95,6 +104,9 @@ class TablesPartition(Partition):
             replies[owners.index(position)]["etag"] if write.new else ""
             for position, write in enumerate(writes)
         ]
+
+    def share(self, write: Write) -> float:
+        return limits.share(write)
 
     def _query(
         self, prefix: str, start: str, stop: str, limit: int, select: str | None

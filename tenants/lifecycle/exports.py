@@ -25,7 +25,7 @@ from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
 
 
-class Checkpoint(export.Checkpoint):
+class Checkpoint(export.ExportState):
     # The stored pieces which, joined, are the archive.
     segments: list[str] = []
     size: int = 0

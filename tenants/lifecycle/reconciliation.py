@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from storage_backends.backoff import patiently
+from storage_backends.concurrency import in_parallel
 from storage_backends.errors import PlacementGone
-from storage_backends.parallel import in_parallel
-from storage_backends.routes import Route
+from storage_backends.retry import with_retries
+from storage_backends.routes import ResolvedRoute
 from storage_backends.slots import SLOTS, Mode, Slot
 from tenants.errors import Refused
 from tenants.lifecycle.suspension import suspend
@@ -21,7 +21,7 @@ def reconcile_route(tenant: Tenant) -> bool:
     """
     routes = CatalogRoutes(tenant.pk)
     route = routes.read()
-    reads = [partial(patiently, Slot(route.source, number).state) for number in SLOTS]
+    reads = [partial(with_retries, Slot(route.source, number).state) for number in SLOTS]
     try:
         states = in_parallel(reads, when=route.source.remote)
     except PlacementGone:
@@ -30,7 +30,7 @@ def reconcile_route(tenant: Tenant) -> bool:
     modes = {state.mode for state in states}
     if modes == {Mode.OPEN}:
         # A term past all that were used, which also ends any move that the backup caught.
-        return term > route.term and routes.swap(route, Route(term + 1, route.source))
+        return term > route.term and routes.swap(route, ResolvedRoute(term + 1, route.source))
     if route.target and term == route.term and Mode.RETIRED not in modes:
         # The backup caught the very move that froze these slots, and its job will finish it.
         return False

@@ -5,7 +5,7 @@ from tenants.models.tenants import Tenant
 
 
 class Route(models.Model):
-    """The stored form of storage_backends.routes.Route.
+    """The stored form of storage_backends.routes.ResolvedRoute.
 
     It has a table of its own, so that no save() of a stale Tenant can turn it back.
     """

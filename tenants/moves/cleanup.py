@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from storage_backends import receipts
+from storage_backends import markers
 from storage_backends.moves.purge import purge_journals
 from tenants.background import STEP, Again, for_each_tenant, periodic, upkeep_task
 from tenants.background.outbox import has_unsettled_commits
@@ -50,5 +50,5 @@ def clear_journals(tenant: Tenant) -> None:
 @for_each_tenant(24 * 3600)
 def collect_garbage() -> None:
     # Without its marker, a commit that landed would be settled as one that did not.
-    if not has_unsettled_commits() and not receipts.collect_garbage(STEP, enqueue):
+    if not has_unsettled_commits() and not markers.collect_garbage(STEP, enqueue):
         raise Again

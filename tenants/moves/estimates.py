@@ -2,13 +2,11 @@
 
 import time
 from datetime import timedelta
-from functools import partial
 
 from django.db.models import Max
 
 from storage_backends import keys
-from storage_backends.backoff import patiently
-from storage_backends.moves.pacing import LISTING_PAGE
+from storage_backends.contract import LISTING_PAGE, read_pages
 from storage_backends.slots import SLOTS
 from tenants.models import Move, Tenant
 from tenants.provisioning import connect
@@ -58,13 +56,9 @@ def _count_records(tenant: Tenant) -> int:
     placement, deadline = connect(tenant.route.source), time.monotonic() + COUNTING_SECONDS
     counted = 0
     for partition in map(placement.partition, SLOTS):
-        start = keys.CONTENT
-        while True:
-            page = patiently(partial(partition.list_keys, start, keys.CONTENT_END, LISTING_PAGE))
+        pages = read_pages(partition.list_keys, keys.CONTENT, keys.CONTENT_END, LISTING_PAGE)
+        for page, more in pages:
             counted += len(page)
-            if len(page) < LISTING_PAGE:
-                break
-            if time.monotonic() > deadline:
+            if more and time.monotonic() > deadline:
                 return max(counted, tenant.moves.aggregate(most=Max("total"))["most"] or 0)
-            start = keys.just_after(page[-1])
     return counted

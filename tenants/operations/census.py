@@ -9,10 +9,10 @@ from typing import Literal
 from django.utils import timezone
 from pydantic import BaseModel
 
-from storage_backends import calls, keys, receipts
-from storage_backends.contract import Record
+from storage_backends import calls, keys, markers
+from storage_backends.contract import Record, read_page
 from storage_backends.slots import SLOTS
-from storage_backends.store import Store, current_store
+from storage_backends.store import Destination, current_store
 from tenants import quotas
 from tenants.context import current_tenant
 from tenants.operations.models.usage import Footprint
@@ -45,10 +45,9 @@ def take_census(seconds: float) -> bool:
     census = Census.model_validate(footprint.census or {})
     with calls.in_background():
         while census.slot in SLOTS:
-            started = time.monotonic()
-            partition = store.locate(census.slot).partition
-            _add_page(census, *store.read(partial(_read_page, store, census)))
-            rest = partition.rest_after(time.monotonic() - started)
+            pacer = store.locate(census.slot).placement.pacer
+            _add_page(census, *store.read_slot(census.slot, partial(_read_page, census.cursor)))
+            rest = pacer.owed()
             if time.monotonic() + rest > deadline and census.slot in SLOTS:
                 row.update(census=census.model_dump())
                 return False
@@ -67,25 +66,26 @@ def take_census(seconds: float) -> bool:
     return True
 
 
-def _read_page(store: Store, census: Census) -> tuple[list[Record], list[int]]:
-    place, sizes = store.locate(census.slot), []
-    records = place.partition.key_range(census.cursor, keys.CONTENT_END, PAGE)
+def _read_page(start: str, place: Destination) -> tuple[list[Record], list[int], str | None]:
+    records, cursor = read_page(place.partition.key_range, start, keys.CONTENT_END, PAGE)
+    sizes = []
     for name in {name for record in records for name in record.files}:
         # It may have been deleted since the page was read.
         with suppress(FileNotFoundError):
             sizes.append(place.placement.files.size(name))
-    return records, sizes
+    return records, sizes, cursor
 
 
-def _add_page(census: Census, records: list[Record], file_sizes: list[int]) -> None:
-    census.documents += sum(not record.key.startswith(receipts.PREFIX) for record in records)
+def _add_page(
+    census: Census, records: list[Record], file_sizes: list[int], cursor: str | None
+) -> None:
+    census.documents += sum(not record.key.startswith(markers.PREFIX) for record in records)
     census.bytes[census.slot] += sum(map(_size, records))
     census.files += len(file_sizes)
     census.file_bytes += sum(file_sizes)
-    if len(records) < PAGE:
-        census.slot, census.cursor = census.slot + 1, keys.CONTENT
-    else:
-        census.cursor = keys.just_after(records[-1].key)
+    if cursor is None:
+        census.slot += 1
+    census.cursor = cursor or keys.CONTENT
 
 
 def _size(record: Record) -> int:

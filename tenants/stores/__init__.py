@@ -8,9 +8,9 @@ from storage_backends import contract
 from tenants.models import Placement
 
 
-def connect(placement: Placement) -> contract.Placement:
+def connect(placement: Placement) -> contract.BasePlacement:
     """Return the placement in its store. Makes no call and no catalog statement."""
-    stored: contract.Placement = _module(placement.engine).connect(placement)
+    stored: contract.BasePlacement = _module(placement.engine).connect(placement)
     return stored
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from storage_backends.cosmos import Account, Container, CosmosPlacement
+from storage_backends.cosmos import Container, CosmosAccount, CosmosPlacement
 from tenants.models import Placement
 from tenants.models.pools import Pool
 from tenants.stores.conf import Azure, Stores
@@ -52,9 +52,9 @@ def container_of(site: Placement | Pool) -> Address:
     return Address(str(site.pool_id), "tenants" if site.model.shared else site.own_name)
 
 
-def cosmos_account(name: str) -> Account:
+def cosmos_account(name: str) -> CosmosAccount:
     """Return the way to this process's one client for an account. Makes no call."""
     if listed := Stores.get().cosmos_accounts.get(name):
-        return Account(listed.endpoint, listed.current_key, listed.single_node)
+        return CosmosAccount(listed.endpoint, listed.current_key, listed.single_node)
     conf = Azure.get()
-    return Account(conf.cosmos_url.format(account=name), credential(), ca_file=conf.ca_file)
+    return CosmosAccount(conf.cosmos_url.format(account=name), credential(), ca_file=conf.ca_file)

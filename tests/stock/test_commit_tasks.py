@@ -18,9 +18,9 @@ from storage_backends import (
     TooLarge,
     Unavailable,
     atomic,
-    backoff,
     commits,
-    receipts,
+    markers,
+    retry,
     transact,
 )
 from storage_backends.errors import OutcomeUnknown, ReplyLost
@@ -214,7 +214,7 @@ def test_delayed_commit_lands_with_its_task_or_not_at_all(
 
     next_write(delay)
     with monkeypatch.context() as patch, acme.enter():
-        patch.setattr(backoff, "PATIENCE", -1)
+        patch.setattr(retry, "TIMEOUT", -1)
         with pytest.raises(OutcomeUnknown):
             add_book()
     if lands_in_time:
@@ -247,7 +247,7 @@ def test_marker_is_kept_while_a_task_waits_on_it(profile, acme, later, next_writ
     with acme.enter():
         with suppress(Killed):
             add_book()
-        monkeypatch.setattr(receipts, "KEPT_FOR", -5)
+        monkeypatch.setattr(markers, "KEPT_FOR", -5)
         QueuedTask.objects.update(created=F("created") - timedelta(days=2))
         collect_garbage()
     assert later() == [("added",)]
@@ -292,7 +292,7 @@ def test_task_outlives_a_rollback_with_the_broker_flushed(
         add_book()
     worker.queue.clear()
     acme.move("gold")
-    monkeypatch.setattr(receipts, "KEPT_FOR", -5)
+    monkeypatch.setattr(markers, "KEPT_FOR", -5)
     with acme.enter():
         collect_garbage()
     assert later() == [("added",)]

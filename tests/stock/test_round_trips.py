@@ -40,7 +40,7 @@ from typing_extensions import TypedDict
 
 from storage_backends import Detail, Document, StoredAs, Unstorable
 from storage_backends.documents.document import registry
-from storage_backends.documents.loading import origin_of
+from storage_backends.documents.records import origin_of
 
 NOON = TypeAdapter(datetime).validate_python("2026-01-01T12:00Z")
 NAMES = (f"Sample{number}" for number in count())

@@ -31,7 +31,7 @@ from storage_backends import (
 )
 from storage_backends.backfill import Cursor, backfill
 from storage_backends.documents.document import registry
-from storage_backends.documents.loading import origin_of
+from storage_backends.documents.records import origin_of
 from storage_backends.errors import InvalidArchive
 from storage_backends.exports.lines import line_of, record_from
 from tenants import Role

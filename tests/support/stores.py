@@ -4,7 +4,7 @@ import secrets
 import threading
 
 from storage_backends.moves import mover
-from storage_backends.routes import Route
+from storage_backends.routes import ResolvedRoute
 from storage_backends.slots import create_slots
 from storage_backends.store import Store, activate
 
@@ -19,7 +19,7 @@ class MemoryRoutes:
     def __init__(self, placement):
         create_slots(placement, open_at=1)
         self.tenant = new_id()
-        self.route = Route(1, placement)
+        self.route = ResolvedRoute(1, placement)
         self._lock = threading.Lock()
 
     def read(self):

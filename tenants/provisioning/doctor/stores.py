@@ -6,9 +6,9 @@ from contextlib import suppress
 from django.core.files.base import ContentFile
 
 from storage_backends import StorageError, Unavailable
-from storage_backends.backoff import patiently
 from storage_backends.contract import Partition, Record, Write
 from storage_backends.errors import ConditionFailed, PlacementGone
+from storage_backends.retry import with_retries
 from storage_backends.slots import SLOTS
 from tenants.errors import Refused
 from tenants.models import Placement
@@ -50,10 +50,12 @@ def check_etags(placement: Placement) -> None:
     slot, key = _spare_slot(placement), f"doctor{secrets.token_hex(8)}"
     stale, bystander = Record(key, "1"), Record(f"{key}x", "1")
     try:
-        [stale.version] = patiently(lambda: slot.commit([Write(None, stale)]))
-        patiently(lambda: slot.commit([Write(stale, Record(key, "2"))]))
+        [stale.version] = with_retries(lambda: slot.commit([Write(None, stale)]))
+        with_retries(lambda: slot.commit([Write(stale, Record(key, "2"))]))
         with suppress(ConditionFailed):
-            patiently(lambda: slot.commit([Write(None, bystander), Write(stale, Record(key, "3"))]))
+            with_retries(
+                lambda: slot.commit([Write(None, bystander), Write(stale, Record(key, "3"))])
+            )
     finally:
         left = slot.key_range(key, f"{key}z", 2)
         if left:

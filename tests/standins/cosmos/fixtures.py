@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 from azure.cosmos import PartitionKey
 
-from storage_backends.cosmos import Account, Container, CosmosPlacement, container_definition
+from storage_backends.cosmos import Container, CosmosAccount, CosmosPlacement, container_definition
 from tests.standins.cosmos import LOCAL_ACCOUNT, LOCAL_KEY, CosmosStandIn
 
 
@@ -27,10 +27,10 @@ def cosmos_standin():
 def cosmos_account(request):
     if endpoint := os.environ.get("FREEHOLD_TEST_COSMOS_ENDPOINT"):
         is_emulator = urlsplit(endpoint).hostname in ("localhost", "127.0.0.1")
-        account = Account(endpoint, os.environ["FREEHOLD_TEST_COSMOS_KEY"], is_emulator)
+        account = CosmosAccount(endpoint, os.environ["FREEHOLD_TEST_COSMOS_KEY"], is_emulator)
     else:
         standin = request.getfixturevalue("cosmos_standin")
-        account = Account(standin.endpoint(LOCAL_ACCOUNT), LOCAL_KEY)
+        account = CosmosAccount(standin.endpoint(LOCAL_ACCOUNT), LOCAL_KEY)
     yield account
     account.disconnect()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from storage_backends import (
     save_file,
 )
 from storage_backends.store import current_store
-from tests.storage.documents import Card, Remark
+from tests.storage_backends.cards import Card, Remark
 
 AWKWARD = [
     *("a", "ab", "a/", "a|b", "a\0", "a\0b", "A", "", " ", "\n", "\x7f", "\\", "%", "#?", "~"),

@@ -8,7 +8,7 @@ from django.urls import path
 
 from saas.workspace_urls import urlpatterns as real
 from storage_backends import NoTenant
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 
 POOL = ThreadPoolExecutor(1)
 

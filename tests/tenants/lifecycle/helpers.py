@@ -9,7 +9,7 @@ from tenants import Tenant, enter
 from tenants.lifecycle.tasks import start_due_work
 from tenants.models.lifecycle import Operation
 from tenants.provisioning import connect
-from tests.storage.documents import Card, Tally
+from tests.storage_backends.cards import Card, Tally
 
 
 def fill(workspace, title="ours", count=5):

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from storage_backends import Unavailable, backfill, backoff, bulk_save, calls
-from storage_backends.documents import unindexed
+from storage_backends import Unavailable, backfill, bulk_save, calls, retry
+from storage_backends.documents import merge
 from tenants import Tenant, enter
 from tenants.indexes import CatalogIndexes
 from tenants.lifecycle import backfills
@@ -168,8 +168,8 @@ def test_a_record_that_cannot_be_indexed_holds_up_only_its_tenant(acme, neighbou
 
 def test_a_group_too_large_to_sort_in_time_is_refused_rather_than_cut(acme, monkeypatch):
     cook(acme)
-    monkeypatch.setattr(unindexed, "PAGE", 2)
+    monkeypatch.setattr(merge, "LARGEST_READ", 2)
     assert ranking(acme) == BY_RANK
-    monkeypatch.setattr(backoff, "PATIENCE", 0)
+    monkeypatch.setattr(retry, "TIMEOUT", 0)
     with pytest.raises(Unavailable, match="being prepared"):
         ranking(acme)

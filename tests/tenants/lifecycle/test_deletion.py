@@ -17,7 +17,7 @@ from tenants.lifecycle.deletion import cancel_deletion, schedule_deletion
 from tenants.lifecycle.exports import request_export
 from tenants.models import Placement, Route
 from tenants.moves.actions import start_move
-from tests.storage.documents import Tally
+from tests.storage_backends.cards import Tally
 from tests.support.commands import tenant_command
 from tests.tenants.lifecycle.helpers import content, fill, pass_time, stored_in, sweep
 

@@ -18,7 +18,7 @@ from tenants.models import Placement, Route
 from tenants.models.lifecycle import Operation
 from tenants.moves.actions import start_move
 from tenants.provisioning import connect
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 from tests.support.commands import tenant_command
 from tests.tenants.lifecycle.helpers import content, fill, pass_time, stored_in, sweep
 

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from storage_backends import Detail, Document, FileName, Index, open_file
 from storage_backends.files.local import LocalFiles
-from storage_backends.routes import Route
+from storage_backends.routes import ResolvedRoute
 from storage_backends.sqlite import SQLitePlacement
 from storage_backends.store import Store, activate
 from tenants import Tenant, enter
@@ -61,7 +61,7 @@ def test_a_tenant_file_of_format_1_can_be_read_and_changed(tmp_path):
     placement = SQLitePlacement(
         "0123456789ab", files, path=tmp_path / "tenant.sqlite3", shared=False
     )
-    route = Route(1, placement)
+    route = ResolvedRoute(1, placement)
     with activate(Store("tenant", SimpleNamespace(read=lambda: route), route)):
         check_content()
 

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 
 from tenants.models import Route
 from tenants.moves.actions import cancel_move, start_move
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 from tests.support.commands import tenant_command
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.base import ContentFile
 
 from storage_backends import Unreadable, save_file
-from storage_backends.documents.loading import origin_of
+from storage_backends.documents.records import origin_of
 from tests.tenants.lifecycle.releases import First, RicherStep, Second, Step, Wider
 
 pytestmark = pytest.mark.usefixtures("in_acme")

@@ -14,7 +14,7 @@ from storage_backends.slots import slot_of
 from tenants.models import Move, Route
 from tenants.moves.actions import start_move
 from tenants.provisioning import connect
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -3,8 +3,8 @@
 import pytest
 from django.utils import timezone
 
-from storage_backends import Unavailable, journal, keys
-from storage_backends.moves import mover
+from storage_backends import Unavailable, keys
+from storage_backends.moves import journal, mover
 from storage_backends.slots import slot_of
 from tenants import Refused
 from tenants.conf import Core
@@ -14,7 +14,7 @@ from tenants.moves import cleanup, ending, tasks
 from tenants.moves.actions import cancel_move, start_move
 from tenants.moves.signals import move_ended
 from tenants.provisioning import connect
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

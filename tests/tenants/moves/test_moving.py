@@ -18,7 +18,7 @@ from tenants.moves.actions import cancel_move, start_move
 from tenants.moves.cleanup import purge_retired_placements
 from tenants.moves.estimates import estimate_move
 from tenants.provisioning import close_pool
-from tests.storage.documents import Card
+from tests.storage_backends.cards import Card
 from tests.support.commands import tenant_command
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -4,7 +4,7 @@ import time
 import pytest
 from django.core.management import call_command
 
-from storage_backends.cosmos import Account
+from storage_backends.cosmos import CosmosAccount
 from tenants.isolation import MODELS
 from tenants.models import Tenant
 from tenants.provisioning import allocate, provision, release
@@ -44,7 +44,7 @@ def azure(transactional_db, configure, storage_accounts, tmp_path, keep_working)
         )
         yield azure
         for name in {call.account for call in cosmos.log}:
-            Account(cosmos.endpoint(name, tls=True), "").disconnect()
+            CosmosAccount(cosmos.endpoint(name, tls=True), "").disconnect()
         for name in list(azure.state.accounts):
             azure.storage.delete(name)
 

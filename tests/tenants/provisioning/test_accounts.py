@@ -6,7 +6,7 @@ from django.core import serializers
 from django.utils import timezone
 
 from storage_backends import Unavailable
-from storage_backends.backoff import patiently
+from storage_backends.retry import with_retries
 from tenants import Refused
 from tenants.models import Placement
 from tenants.models.management import ManagementJob
@@ -169,7 +169,7 @@ def test_keys_in_files_are_rotated_without_a_restart(
     placement = build(None)
 
     cosmos_file.write_text(cosmos_standin.resources.update_account(name, keys=[new_key()]).keys[0])
-    assert patiently(lambda: connect(placement).partition(0).get("a")) is None
+    assert with_retries(lambda: connect(placement).partition(0).get("a")) is None
     # Azurite's key is fixed, so here it is the file that goes wrong and comes right.
     storage_file.write_text(new_key())
     with pytest.raises(Unavailable):

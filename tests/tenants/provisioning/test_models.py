@@ -4,7 +4,7 @@ import pytest
 from django.core.files.base import ContentFile
 
 from storage_backends import Unavailable, calls
-from storage_backends.contract import Entry, Record, Write
+from storage_backends.contract import IndexEntry, Record, Write
 from storage_backends.errors import ConditionFailed
 from tenants.models.management import ManagementJob
 from tenants.models.pools import DEDICATED, Account
@@ -36,7 +36,7 @@ def test_a_placement_keeps_the_contract_and_leaves_nothing_behind(azure, build, 
 
     [first.version] = slot.commit([Write(None, first)])
     assert slot.get("a!") == first
-    assert slot.index_range("i", "a", "z", 5) == [Entry("x!", "a!", "1")]
+    assert slot.index_range("i", "a", "z", 5) == [IndexEntry("x!", "a!", "1")]
     slot.commit([Write(first, Record("a!", "2"))])
     with pytest.raises(ConditionFailed):
         slot.commit([Write(None, Record("b!", "1")), Write(first, Record("a!", "3"))])

@@ -12,7 +12,7 @@ from storage_backends.moves import mover
 from tenants import enter
 from tenants.models import Placement
 from tenants.moves.cleanup import purge_retired_placements
-from tests.storage.documents import Card, Tally
+from tests.storage_backends.cards import Card, Tally
 from tests.support.loopback import endpoints_elsewhere
 from tests.tenants.provisioning.conftest import EIGHT
 

@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from tests.storage.documents import Card, Tally
+from tests.storage_backends.cards import Card, Tally
 
 
 @pytest.fixture

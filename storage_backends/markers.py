@@ -1,0 +1,72 @@
+"""Commit markers: proof that a commit landed, with the files and messages that it left behind."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from storage_backends import keys, limits
+from storage_backends.calls import in_background
+from storage_backends.contract import Record, Write
+from storage_backends.errors import ConditionFailed, TooLarge
+from storage_backends.slots import SLOTS, Slot, check_fence
+from storage_backends.store import current_store
+
+# No document's name can start with a digit, so this range is free.
+PREFIX = keys.CONTENT + keys.part("0receipt")
+# Far longer than any request can be delayed, or any download can take.
+KEPT_FOR = 24 * 3600
+# The value of a marker that a worker inserted to keep its commit from landing.
+ABORTED = '{"fence":true}'
+
+
+def key_for(commit_id: str) -> str:
+    return PREFIX + keys.join([int(time.time()), commit_id])
+
+
+def marker(key: str, trash: Iterable[str], messages: Sequence[Any] = ()) -> Record:
+    value = json.dumps({"messages": messages} if messages else {}, separators=(",", ":"))
+    if len(value) > limits.VALUE_BYTES:
+        raise TooLarge(
+            f"This commit's tasks take {len(value):,} bytes and the limit is "
+            f"{limits.VALUE_BYTES:,}. Send one task that finds the work, and pass it ids."
+        )
+    return Record(key, value, json.dumps(sorted(trash)))
+
+
+def messages_in(marker: Record) -> list[Any]:
+    return list(json.loads(marker.value).get("messages", ()))
+
+
+def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _: None) -> bool:
+    """Delete the active tenant's old markers and the files they list, for about this long.
+
+    `deliver` is first given each message that one still carries. False means: call again.
+    During a move it does nothing, and leaves them to the next sweep.
+    """
+    store = current_store()
+    deadline = time.monotonic() + seconds
+    store.refresh()
+    route = store.route
+    if route.target:
+        return True
+    stop = PREFIX + keys.part(int(time.time() - KEPT_FOR))
+    # A refusal by the fence means that a move has begun.
+    with in_background(), suppress(ConditionFailed):
+        for number in SLOTS:
+            slot = Slot(route.source, number)
+            while old := slot.partition.key_range(PREFIX, stop, limits.COMMIT_OPERATIONS):
+                slot.advance(route.term)
+                for record in old:
+                    for message in messages_in(record):
+                        deliver(message)
+                    for name in json.loads(record.detail):
+                        route.source.files.delete(name)
+                deletes = [Write(record, None) for record in old]
+                for batch in limits.batches(deletes, slot.partition.share):
+                    slot.partition.commit([check_fence(route.term), *batch])
+                    route.source.pacer.rest()
+                if time.monotonic() > deadline:
+                    return False
+    return True

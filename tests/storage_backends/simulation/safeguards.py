@@ -1,0 +1,85 @@
+"""Each function takes one safeguard out of the protocol, by patching."""
+
+from storage_backends import slots, store
+from storage_backends.errors import ConditionFailed
+from storage_backends.moves import journal
+from storage_backends.moves.transfer import Transfer
+from storage_backends.slots import STATE_KEY, Mode, State
+from tests.storage_backends.simulation.engines import MemoryPartition
+
+
+def fence_named_by_term(patch):
+    """An open slot admits a writer whatever its route."""
+    fence_key = slots.fence_key
+    patch.setattr(slots, "fence_key", lambda term: fence_key(0))
+
+
+def writes_chained_on_the_state(patch):
+    """A mover's write needs only that the target is still inbound."""
+
+    class WhileInbound(str):
+        partition = None
+
+        def __eq__(self, other):
+            stored = self.partition.records[STATE_KEY]
+            return State.model_validate_json(stored.value).mode is Mode.INBOUND
+
+    def commit(self, state, new, batch):
+        version = WhileInbound()
+        version.partition = self.target.partition
+        return self.target.swap(state.but(version=version), new, batch)
+
+    patch.setattr(Transfer, "_commit", commit)
+
+
+def state_read_before_the_source(patch):
+    """A mover takes the state's version just before it writes."""
+
+    def commit(self, state, new, batch):
+        if (fresh := self.target.state()).mode is not Mode.INBOUND:
+            raise ConditionFailed(0)
+        return self.target.swap(state.but(version=fresh.version), new, batch)
+
+    patch.setattr(Transfer, "_commit", commit)
+
+
+def journal_named_by_term(patch):
+    """All moves share one journal."""
+    prefix = journal.prefix
+    patch.setattr(journal, "prefix", lambda term: prefix(0))
+
+
+def readers_check_the_target(patch):
+    """Readers stay on the source until the route leaves it."""
+    on_target = store.Store._on_target
+    patch.setattr(
+        store.Store, "_on_target", lambda *args: not store._reading.get() and on_target(*args)
+    )
+
+
+def writers_finish_a_handover(patch):
+    """A writer that finds its slot frozen only waits."""
+    patch.setattr(store, "await_handover", lambda transfer: None)
+
+
+def copy_fence(patch):
+    """A copied batch is accepted after the copy stage too."""
+
+    commit = MemoryPartition.commit
+
+    def without_it(self, writes):
+        return commit(self, writes[1:] if writes[0].key == slots.COPY_FENCE_KEY else writes)
+
+    patch.setattr(MemoryPartition, "commit", without_it)
+
+
+# Each with what must then go wrong, and the seed at which the search for that starts.
+SAFEGUARDS = {
+    fence_named_by_term: ("A write would be lost", 0),
+    writes_chained_on_the_state: ("A write would be lost", 35),
+    state_read_before_the_source: ("A write would be lost", 18),
+    journal_named_by_term: ("A write would be lost", 39),
+    readers_check_the_target: ("A read gave", 0),
+    writers_finish_a_handover: ("A request failed with the stores up", 18),
+    copy_fence: ("A write would be lost", 124),
+}

@@ -1,0 +1,44 @@
+from collections import Counter
+
+import pytest
+
+from tests.storage_backends.simulation.safeguards import SAFEGUARDS
+from tests.storage_backends.simulation.scheduler import Violation
+from tests.storage_backends.simulation.world import simulate
+
+
+@pytest.mark.parametrize("first", [0, 100])
+def test_every_history_keeps_the_promise(first):
+    seen = Counter()
+    for seed in range(first, first + 100):
+        try:
+            seen += simulate(seed)
+        except Violation as broken:
+            pytest.fail(f"{broken} Replay: python -m {__package__} --seed {seed} --trace")
+    for event in ("moves", "cancels", "commits with a lost reply", "outages with a slot frozen"):
+        assert seen[event] >= 10
+
+
+def test_a_seed_always_gives_the_same_history():
+    first, second = [], []
+    simulate(1, show=first.append)
+    simulate(1, show=second.append)
+    assert len(first) > 100
+    assert first == second
+
+
+@pytest.mark.parametrize("remove", SAFEGUARDS)
+def test_the_promise_breaks_without_any_one_safeguard(remove, monkeypatch):
+    breach, first = SAFEGUARDS[remove]
+    with monkeypatch.context() as patch:
+        remove(patch)
+        seed = next(seed for seed in range(first, 2000) if breach in violation_in(seed))
+    assert violation_in(seed) == ""
+
+
+def violation_in(seed):
+    try:
+        simulate(seed)
+    except Violation as broken:
+        return str(broken)
+    return ""
