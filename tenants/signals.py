@@ -1,4 +1,4 @@
-"""What the core tells whoever listens. This is its only way to the optional apps.
+"""The signals that the core sends. They are its only way to reach the optional apps.
 
 The sender is always None. A receiver's error reaches the caller.
 """
@@ -10,8 +10,10 @@ from django.dispatch import Signal
 tenant_changed = Signal()
 # `tenant`, `subject` and `text` for its owners, and the `topic` of a page to link to, or "".
 owners_notified = Signal()
-# `membership`, whose address nobody has proved. A receiver may return a link that proves it.
+# `membership`, whose email nobody has proved. A receiver may return a link that proves it.
 proof_needed = Signal()
+# `tenant`, for `manage.py tenant show`. A receiver returns a dict of further facts.
+tenant_described = Signal()
 # The active tenant is about to make one of its quotas nearly full, or full.
 quota_filling = Signal()
 

@@ -6,43 +6,31 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from celery.signals import worker_process_shutdown
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
+from django.db.models import Sum
 from django.dispatch import receiver
 
 from storage_backends import calls
 from tenants.context import Payer
+from tenants.models import Tenant
 from tenants.operations.conf import Operations
 from tenants.operations.models.usage import COUNTERS, Footprint, Usage
-from tenants.signals import request_answered, store_called
+from tenants.signals import request_answered, store_called, tenant_described
+
+logger = logging.getLogger(__name__)
 
 # By the name of a counter of Usage, or for a partition's load by the number of its slot.
 Tally = defaultdict[str | int, float]
 
-_KEY = ["tenant_id", "span", "start", "placement"]
-_TABLE = Usage._meta.db_table
-# The ORM's upsert can replace a value but cannot add to it.
-_ADD = f"""
-INSERT INTO {_TABLE} ({", ".join(_KEY + COUNTERS)})
-VALUES ({", ".join(["%s"] * len(_KEY + COUNTERS))})
-ON CONFLICT ({", ".join(_KEY)}) DO UPDATE
-SET {", ".join(f"{name} = {_TABLE}.{name} + excluded.{name}" for name in COUNTERS)}
-"""
-
-
-_REPLIES = {429: "rejected", 500: "errors", 503: "unavailable"}
-_STORE_REPLIES = {429: "store_429", 500: "store_500", 503: "store_503"}
-
-logger = logging.getLogger(__name__)
-
 # Payers written in one transaction, and the most that are kept while the catalog is down.
 BATCH, KEPT = 200, 20_000
-
+_REPLIES = {429: "rejected", 500: "errors", 503: "unavailable"}
 
 _lock = threading.Lock()
 _tallies: dict[Payer, Tally] = {}
@@ -74,23 +62,22 @@ def count_call(payer: Payer, call: calls.Call, **kwargs: Any) -> None:
             tally["blob_operations"] += 1
         if call.operation == "commit":
             tally["commits"] += 1
-        if call.status in _STORE_REPLIES:
-            tally[_STORE_REPLIES[call.status]] += 1
+        if call.status in _REPLIES:
+            tally[f"store_{call.status}"] += 1
         if call.slot is not None:
             tally[call.slot] += call.request_units or call.entities
 
 
-def _tally_of(payer: Payer) -> Tally:
-    """Hold `_lock` while calling this and adding to the result."""
-    tally = _tallies.get(payer)
-    if tally is None:
-        tally = _tallies[payer] = defaultdict(int)
-        _start_flusher()
-    return tally
+@receiver(tenant_described)
+def use_today(tenant: Tenant, **kwargs: Any) -> dict[str, float]:
+    """Return the tenant's own request units since midnight in UTC, without upkeep."""
+    day = Usage.Span.DAY
+    today = Usage.objects.filter(tenant=tenant, span=day, start=span_start(time.time(), day))
+    return today.exclude(placement="").aggregate(request_units=Sum("request_units", default=0))
 
 
 def flush(moment: float | None = None) -> None:
-    """Add the counts to the catalog. What it does not take is kept for the next time."""
+    """Add the counts to the catalog. Those that cannot be written wait for the next flush."""
     global _tallies
     with _lock:
         taken, _tallies = _tallies, {}
@@ -108,16 +95,51 @@ def flush(moment: float | None = None) -> None:
                     _tally_of(payer)[name] += amount
 
 
-def _start_flusher() -> None:
+def add_usage(batch: Sequence[tuple[Payer, Tally]], moment: float) -> None:
+    """Add tallies to each span that holds `moment`, and mark writers for a usage scan."""
+    rows = []
+    for payer, tally in batch:
+        loads = [amount for slot, amount in tally.items() if isinstance(slot, int)]
+        counts = {**tally, "hottest": max(loads, default=0)}
+        amounts = [counts.get(name, 0) for name in COUNTERS]
+        for span in Usage.Span.values:
+            start = connection.ops.adapt_datetimefield_value(span_start(moment, span))
+            rows.append([payer.tenant_id.hex, span, start, payer.placement_id, *amounts])
+    writers = sorted({payer.tenant_id for payer, tally in batch if tally.get("commits")})
+    table, key = Usage._meta.db_table, ["tenant_id", "span", "start", "placement"]
+    # The ORM's upsert can replace a value but cannot add to it.
+    upsert = f"""
+        INSERT INTO {table} ({", ".join(key + COUNTERS)})
+        VALUES ({", ".join(["%s"] * len(key + COUNTERS))})
+        ON CONFLICT ({", ".join(key)}) DO UPDATE
+        SET {", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in COUNTERS)}
+    """
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.executemany(upsert, rows)
+        Footprint.objects.bulk_create(
+            [Footprint(tenant_id=tenant_id) for tenant_id in writers],
+            update_conflicts=True,
+            unique_fields=["tenant"],
+            update_fields=["changed"],
+        )
+
+
+def span_start(moment: float, span: int) -> datetime:
+    return datetime.fromtimestamp(moment // span * span, UTC)
+
+
+def _tally_of(payer: Payer) -> Tally:
+    """Hold `_lock` while calling this and adding to the result. The first starts the flusher."""
     global _flusher
     if _flusher is None and (interval := Operations.get().meter_interval):
         _flusher = threading.Thread(target=_flush_every, args=[interval], name="meter", daemon=True)
         _flusher.start()
+    return _tallies.setdefault(payer, defaultdict(int))
 
 
 def _flush_every(interval: float) -> None:
     while True:
-        # On the clock's beat, so that all of a batch belongs to one span.
+        # At multiples of the interval, so that all of a batch belongs to one span.
         time.sleep(interval - time.time() % interval)
         if _tallies:
             flush(time.time() - interval / 2)
@@ -133,36 +155,6 @@ def _start_afresh() -> None:
     """The parent of a fork reports its own counts, and its thread does not come along."""
     global _lock, _tallies, _flusher
     _lock, _tallies, _flusher = threading.Lock(), {}, None
-
-
-def add_usage(batch: Sequence[tuple[Payer, Tally]], moment: float) -> None:
-    rows = list(_rows(batch, moment))
-    written = sorted({payer.tenant_id for payer, tally in batch if tally.get("commits")})
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.executemany(_ADD, rows)
-        Footprint.objects.bulk_create(
-            [Footprint(tenant_id=tenant_id) for tenant_id in written],
-            update_conflicts=True,
-            unique_fields=["tenant"],
-            update_fields=["changed"],
-        )
-
-
-def span_start(moment: float, span: int) -> datetime:
-    return datetime.fromtimestamp(moment // span * span, UTC)
-
-
-def _rows(batch: Sequence[tuple[Payer, Tally]], moment: float) -> Iterator[list[Any]]:
-    starts = {
-        span: connection.ops.adapt_datetimefield_value(span_start(moment, span))
-        for span in Usage.Span.values
-    }
-    for payer, tally in batch:
-        loads = [amount for slot, amount in tally.items() if isinstance(slot, int)]
-        counts = {**tally, "hottest": max(loads, default=0)}
-        amounts = [counts.get(name, 0) for name in COUNTERS]
-        for span, start in starts.items():
-            yield [payer.tenant_id.hex, span, start, payer.placement_id, *amounts]
 
 
 atexit.register(_flush_at_exit)
