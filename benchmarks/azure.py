@@ -3,9 +3,9 @@
 from functools import partial
 
 from benchmarks.report import compare, duration, percentile, row, table
-from saas.local.azurite import azurite
-from saas.local.processes import free_ports, listening, running
 from saas.local.services import PYTHON
+from tenants.testing.azurite import azurite
+from tenants.testing.processes import free_ports, listening, running
 
 ENGINES = ("tables", "cosmos")
 

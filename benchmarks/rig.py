@@ -17,7 +17,7 @@ from django.utils.module_loading import import_string
 
 from benchmarks import data
 from saas.local import services
-from saas.local.processes import HOST, free_ports, listening, running
+from tenants.testing.processes import HOST, free_ports, listening, running
 from tests.support.demo import Site, clean_environment
 from tests.support.servers import running_postgres, running_redis
 

@@ -39,3 +39,40 @@ install_node_packages() {
     echo "${packages[*]}" >"$root/.tools/installed"
   fi
 }
+
+# Run pytest from the root, on the paths given or on all. The two packages are tested in the
+# tutorial's project and the rest in the sample project, which takes a process each.
+run_tests() {
+  local argument options=() packages=() sample=()
+  (($#)) || set -- tests
+  for argument in "$@"; do
+    local path=${argument#"$PWD"/}
+    case ${path#./} in
+      tests | tests/) packages+=(tests/tenants tests/storage_backends) sample+=(tests/end_to_end tests/saas) ;;
+      tests/tenants* | tests/storage_backends*) packages+=("$argument") ;;
+      tests/*) sample+=("$argument") ;;
+      *) options+=("$argument") ;;
+    esac
+  done
+  if [[ -z ${packages[*]-}${sample[*]-} ]]; then
+    run_tests tests "$@"
+    return
+  fi
+  local in_tutorial=(pytest --config-file=tests/tenants/pytest.ini --rootdir=.)
+  if [[ -z ${sample[*]-} ]]; then
+    "${in_tutorial[@]}" "$@"
+  elif [[ -z ${packages[*]-} ]]; then
+    pytest "$@"
+  else
+    local log first=0 second=0
+    log=$(mktemp)
+    "${in_tutorial[@]}" "${packages[@]}" ${options[@]+"${options[@]}"} | tee "$log" || first=$?
+    pytest "${sample[@]}" ${options[@]+"${options[@]}"} || second=$?
+    # End on the first run's summary too if it failed. 5 means that a run selected no test.
+    ((first == 0 || first == 5)) || tail -n 1 "$log"
+    rm "$log"
+    ((first == 5)) && return "$second"
+    ((first != 0 || second == 5)) && return "$first"
+    return "$second"
+  fi
+}

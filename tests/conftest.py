@@ -1,16 +1,3 @@
-from hypothesis import settings
+"""For tests/saas and tests/end_to_end. The other two trees have a pytest.ini of their own."""
 
-pytest_plugins = [
-    "tenants.testing.plugin",
-    "tests.standins.cosmos.fixtures",
-    "tests.support.azure",
-    "tests.support.demo",
-    "tests.support.browser",
-    "tests.support.loopback",
-    "tests.support.profiles",
-    "tests.support.servers",
-    "tests.support.workspaces",
-]
-
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
-settings.load_profile("seeded")
+pytest_plugins = ["tests.support.plugin", "tests.support.demo", "tests.support.browser"]

@@ -14,12 +14,12 @@ from azure.core.credentials import AzureNamedKeyCredential
 from azure.cosmos import CosmosClient, PartitionKey
 from azure.data.tables import TableClient
 
-from saas.local.azurite import KEY
 from storage_backends import calls
 from storage_backends.cosmos import Container, CosmosAccount, CosmosPlacement, container_definition
 from storage_backends.files.local import LocalFiles
 from storage_backends.slots import SLOTS
 from storage_backends.tables import StorageAccount, TablesPlacement
+from tenants.testing.azurite import KEY
 from tests.standins.cosmos import LOCAL_ACCOUNT, LOCAL_KEY
 
 NO_FILES = LocalFiles(Path("unused"))

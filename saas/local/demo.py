@@ -15,8 +15,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from saas.local import CHECKOUT, DEMO_FILE, default_data_directory, services
-from saas.local.processes import HOST, DidNotStart, Process, listening, running
 from saas.local.stores import PROFILES, local_stores
+from tenants.testing.processes import HOST, DidNotStart, Process, listening, running
 
 
 def run_demo(arguments: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 
-from saas.local.processes import HOST
+from tenants.testing.processes import HOST
 
 PYTHON = [sys.executable, "-m"]
 MANAGE = [*PYTHON, "saas"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from saas.local import CHECKOUT
-from saas.local.azurite import azurite
-from saas.local.processes import DidNotStart, running
 from saas.local.services import PYTHON
+from tenants.testing.azurite import azurite
+from tenants.testing.processes import DidNotStart, running
 
 PROFILES = ["embedded", "tables", "cosmos", "hybrid"]
 # Only labels, so that there is a region to choose. The last few own accounts are in the second.

@@ -8,7 +8,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from saas.local.processes import HOST
+from tenants.testing.processes import HOST
 
 # No stream runs longer or faster than this, whatever it is asked for.
 LONGEST, FASTEST = 900, 500

@@ -1,4 +1,4 @@
-"""A pytest plugin for projects that use `tenants`. docs/testing.md shows it in use.
+"""A pytest plugin and local servers for projects that use `tenants`. See docs/testing.md.
 
-Turn it on in conftest.py with `pytest_plugins = ["tenants.testing.plugin"]`.
+Turn the plugin on in conftest.py with `pytest_plugins = ["tenants.testing.plugin"]`.
 """

@@ -13,9 +13,9 @@ import pytest
 import yaml
 
 from saas.local import CHECKOUT
-from saas.local.azurite import KEY
 from saas.local.demo import is_ready
-from saas.local.processes import HOST, free_ports, running
+from tenants.testing.azurite import KEY
+from tenants.testing.processes import HOST, free_ports, running
 from tests.support.clients import busy
 from tests.support.demo import Api, Site, clean_environment
 from tests.support.programs import need

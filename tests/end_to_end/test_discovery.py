@@ -4,7 +4,7 @@ import shlex
 import time
 from pathlib import Path
 
-from saas.local.processes import running
+from tenants.testing.processes import running
 from tests.end_to_end.reader import SERVE, SET_UP
 
 TASKS = """

@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from saas.local import CHECKOUT
-from saas.local.processes import listening
+from tenants.testing.processes import listening
 from tests.support.clients import all_issues, ok
 from tests.support.demo import running_demo
 

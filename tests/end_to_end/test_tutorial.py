@@ -7,9 +7,14 @@ from pathlib import Path
 
 import requests
 
-from saas.local.processes import free_ports, listening, running
+from tenants.testing.processes import free_ports, listening, running
 from tests.end_to_end.reader import MOVE, PASSWORD, SERVE, SET_UP
 from tests.support.manual import TUTORIAL_FILES
+from tests.support.shelf import ADDITIONS
+
+
+def test_the_packages_are_tested_in_the_tutorials_project():
+    assert dict(TUTORIAL_FILES) == ADDITIONS, "Update tests/support/shelf/tutorial.toml."
 
 
 def test_the_readers_own_code_is_under_sixty_lines():

@@ -7,6 +7,8 @@ from storage_backends.sqlite import SQLitePlacement, create_database
 from storage_backends.tables import StorageAccount, TablesPlacement
 from tests.support.stores import MemoryRoutes, new_id
 
+pytest_plugins = ["tests.support.plugin"]
+
 ENGINES = ["sqlite", "tables", "cosmos"]
 
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from saas.local.azurite import azurite, find_azurite
+from tenants.testing.azurite import azurite, find_azurite
 from tests.support.programs import need
 
 

@@ -11,8 +11,8 @@ import pytest
 import requests
 
 from saas.local import services
-from saas.local.azurite import find_azurite
-from saas.local.processes import free_ports, running
+from tenants.testing.azurite import find_azurite
+from tenants.testing.processes import free_ports, running
 from tests.support.programs import need
 from tests.support.stores import new_id
 

@@ -48,3 +48,14 @@ def keyed_accounts(configure, storage_accounts, cosmos_account):
     for name in databases:
         with suppress(CosmosResourceNotFoundError):
             cosmos_account.client().delete_database(name)
+
+
+@pytest.fixture
+def tables(configure, storage_accounts):
+    """Name this before any workspace fixture, as with `cosmos`."""
+    configure(PROFILE="tables", STORAGE_ACCOUNTS=storage_accounts)
+
+
+@pytest.fixture
+def cosmos(configure, keyed_accounts):
+    configure(PROFILE="cosmos")

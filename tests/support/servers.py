@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from saas.local.processes import HOST, free_ports, listening, running
+from tenants.testing.processes import HOST, free_ports, listening, running
 from tests.support.programs import need
 from tests.support.stores import new_id
 

@@ -1,10 +1,12 @@
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 
-from saas.accounts.models import User
 from tenants.accounts import update_profile
 from tenants.operations import metering
 from tenants.web import budgets
+
+pytest_plugins = ["tests.support.plugin"]
 
 
 @pytest.fixture(autouse=True)
@@ -16,18 +18,7 @@ def _forget_other_tests():
 @pytest.fixture
 def operator(db):
     client = Client()
-    user = User.objects.create_superuser("operator@example.com", None)
+    user = User.objects.create_superuser("operator", "operator@example.com")
     update_profile(user, has_second_factor=True)
     client.force_login(user)
     return client
-
-
-@pytest.fixture
-def tables(configure, storage_accounts):
-    """Name this before any workspace fixture, as with `cosmos`."""
-    configure(PROFILE="tables", STORAGE_ACCOUNTS=storage_accounts)
-
-
-@pytest.fixture
-def cosmos(configure, keyed_accounts):
-    configure(PROFILE="cosmos")

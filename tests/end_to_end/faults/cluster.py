@@ -14,7 +14,7 @@ from celery import Celery
 
 from saas.local import services
 from saas.local.demo import is_ready
-from saas.local.processes import free_ports, running
+from tenants.testing.processes import free_ports, running
 from tests.end_to_end.faults.proxy import Proxy
 from tests.support.demo import Site, clean_environment
 from tests.support.stores import new_id

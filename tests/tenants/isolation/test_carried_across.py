@@ -2,7 +2,6 @@
 
 import pytest
 from django.core.files.base import ContentFile
-from django.core.files.uploadedfile import SimpleUploadedFile
 
 from storage_backends import (
     DoesNotExist,
@@ -54,18 +53,6 @@ def test_a_file_can_be_neither_opened_named_nor_listed_by_another_tenant(pair):
         with pytest.raises(InvalidCommit):
             Card(deck="d", number=2, picture=name).save()
         assert current_store().route.source.files.listdir("") == ([], [own])
-
-
-def test_an_import_id_means_nothing_in_another_workspace(pair):
-    acme, neighbour = pair
-    for each in pair:
-        project = {"key": "WEB", "name": "Web"}
-        each.api().post(each.url("api/v1/projects"), project, content_type="application/json")
-    file = SimpleUploadedFile("issues.csv", b"Title,Status\nOne,Done\n")
-    started = acme.api().post(acme.url("api/v1/projects/WEB/imports"), {"file": file})
-    path = f"api/v1/projects/WEB/imports/{started.json()['id']}"
-    assert acme.api().get(acme.url(path)).status_code == 200
-    assert neighbour.api().get(neighbour.url(path)).status_code == 404
 
 
 def test_any_text_in_a_key_or_filter_matches_only_itself(pair):

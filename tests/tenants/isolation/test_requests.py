@@ -87,7 +87,7 @@ def test_a_forged_host_chooses_no_workspace(pair, configure, settings):
 
     settings.ALLOWED_HOSTS = ["*"]
     configure(RESOLVERS=["path", "subdomain", "domain"])
-    for path in ("/plain/", acme.url("plain/"), "/accounts/password/reset/"):
+    for path in ("/plain/", acme.url("plain/"), "/accounts/login/"):
         assert browser.get(path, HTTP_HOST="forged.example").status_code == 404
         assert browser.get(path, HTTP_HOST="acme-two.testserver").status_code == 302
     assert acme.api().get("/api/plain", HTTP_HOST="acme-two.testserver").status_code == 404

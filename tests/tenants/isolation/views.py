@@ -6,9 +6,9 @@ from asgiref.sync import sync_to_async
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
-from saas.workspace_urls import urlpatterns as real
 from storage_backends import NoTenant
 from tests.storage_backends.cards import Card
+from tests.support.shelf.urls import urlpatterns as real
 
 POOL = ThreadPoolExecutor(1)
 

@@ -7,9 +7,9 @@ import tarfile
 from contextlib import suppress
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import CommandError
 
-from saas.accounts.models import User
 from storage_backends.errors import InvalidArchive
 from storage_backends.exports import archive as container
 from storage_backends.exports.restore import checked

@@ -33,7 +33,7 @@ def test_a_suspended_workspace_is_closed_until_resumed_and_keeps_its_term(acme, 
     tenant_command("suspend", "acme", "--reason", "Unpaid <invoice>")
     page = member.get(acme.url())
     assert (page.status_code, "Unpaid &lt;invoice&gt;" in page.text) == (403, True)
-    assert api.get(acme.url("api/v1/projects")).status_code == 403
+    assert api.get(acme.url("api/v1/books")).status_code == 403
     assert acme.browser().get(acme.url("settings/export/")).status_code == 200
     assert neighbour.browser().get(neighbour.url()).status_code < 400
     with pytest.raises(CommandError, match="already suspended"):

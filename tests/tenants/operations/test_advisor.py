@@ -89,7 +89,7 @@ def test_idle_capacity_goes_to_a_cheaper_plan_that_holds_it(cosmos, make_workspa
     old = Placement.objects.exclude(tenant__slug="young")
     old.update(created=timezone.now() - timedelta(days=8))
     state_usage(busy, ago=86_400, requests=5000)
-    Footprint.objects.create(tenant=large.tenant, quotas={"issues": 500_000})
+    Footprint.objects.create(tenant=large.tenant, quotas={"members": 500_000})
     found = findings()
     assert {slug: each.tier for (slug, _), each in found.items()} == {"idle": "bronze", "large": ""}
     assert found["idle", "idle"].cost_change == pytest.approx(-4 * 0.012 * 730 / 2)

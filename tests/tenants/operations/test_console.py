@@ -88,7 +88,7 @@ def test_every_page_works_and_none_opens_a_workspace(acme, neighbour, operator, 
     assert "ValueError<br>test_console.py" in pages["/console/tenants/queuedtask/"].text
     assert "No worker has taken this move up" in pages[overviews[0]].text
     assert operator.get(acme.url()).status_code == 404
-    assert operator.get("/console/accounts/user/").status_code == 404
+    assert operator.get("/console/auth/user/").status_code == 404
 
     act(operator, QueuedTask.objects.get(task=stumble.name), "retry")
     assert QueuedTask.objects.get(task=stumble.name).failed is None

@@ -47,7 +47,7 @@ def test_request_units_equal_the_servers_own_total(cosmos, acme, neighbour, cosm
 
 
 def test_requests_are_counted_with_no_statement_of_their_own(acme, django_assert_num_queries):
-    api, url = acme.api(), acme.url("api/v1/projects")
+    api, url = acme.api(), acme.url("api/v1/books")
     with django_assert_num_queries(6):
         assert [api.get(url).status_code for _ in range(3)] == [200] * 3
     used = metered(acme)

@@ -33,7 +33,7 @@ def test_nothing_is_exported_without_an_endpoint(monkeypatch):
 
 def test_spans_name_their_tenant_and_metrics_do_not(acme, neighbour, collector):
     for workspace in (acme, neighbour):
-        workspace.api().get(workspace.url("api/v1/projects/HUSH/issues"))
+        workspace.api().get(workspace.url("api/v1/books/HUSH"))
     telemetry.exporter().traces.shutdown()
     telemetry.exporter().metrics.shutdown()
 

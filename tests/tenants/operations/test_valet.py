@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta, timezone
 from html import unescape
 from urllib.parse import parse_qsl, urlsplit
@@ -12,8 +10,6 @@ from azure.data.tables import TableClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saas.local import CHECKOUT
-from saas.local.azurite import KEY
 from storage_backends.slots import SLOTS
 from storage_backends.tables import TablesPlacement
 from tenants import Refused, Role, Tenant
@@ -21,6 +17,7 @@ from tenants.models import Membership, Placement
 from tenants.moves.actions import start_move
 from tenants.operations.models.valet import ValetKey
 from tenants.operations.valet import keys, signing, tasks
+from tenants.testing.azurite import KEY
 from tests.tenants.operations.usage import home
 
 CREDENTIAL = AzureNamedKeyCredential("account", KEY)
@@ -76,19 +73,6 @@ def issue(worker):
 
 def rows(url):
     return list(TableClient.from_table_url(url, retry_total=0).list_entities(results_per_page=500))
-
-
-def test_example_in_the_docs_reads_the_workspaces_issues(tables, acme, neighbour, issue):
-    for workspace in (acme, neighbour):
-        api, json = workspace.api(), "application/json"
-        api.post(workspace.url("api/v1/projects"), {"key": "WEB", "name": "Web"}, json)
-        title = {"title": f"Only in {workspace.tenant}"}
-        api.post(workspace.url("api/v1/projects/WEB/issues"), title, json)
-    example = re.search(r"```python\n(.*?)```", (CHECKOUT / "docs/valet-keys.md").read_text(), re.S)
-    done = subprocess.run(
-        [sys.executable, "-c", example[1]], input=issue(acme), capture_output=True, text=True
-    )
-    assert (done.stdout, done.stderr) == ("WEB-1 Only in acme\n", "")
 
 
 def test_key_to_a_shared_table_is_bounded_brief_and_cannot_write(tables, acme, issue):

@@ -126,11 +126,11 @@ def test_a_revoked_key_is_that_workspaces_503_and_it_can_still_be_deleted(
     placement = start_move(acme.tenant, "gold", key_uri=KEY).target
     worker.run()
     azure.set_key_usable(KEY, False)
-    reply = acme.api().get(acme.url("api/v1/projects"))
+    reply = acme.api().get(acme.url("api/v1/books"))
     assert (reply.status_code, "encryption key" in reply.json()["detail"]) == (503, True)
-    assert neighbour.api().get(neighbour.url("api/v1/projects")).status_code == 200
+    assert neighbour.api().get(neighbour.url("api/v1/books")).status_code == 200
     azure.set_key_usable(KEY, True)
-    assert acme.api().get(acme.url("api/v1/projects")).status_code == 200
+    assert acme.api().get(acme.url("api/v1/books")).status_code == 200
 
     azure.set_key_usable(KEY, False)
     drop(placement)

@@ -3,12 +3,16 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+from urllib.parse import urlsplit
 
-from tests.support.demo import clean_environment
+import tenants
 from tests.tenants.provisioning.conftest import HOME, tier_for
 
 SIGN_UPS = """
-import json, django
+import json, sys, django
+from django.conf import settings
+settings.configure(**json.loads(sys.argv[1]))
 django.setup()
 from concurrent.futures import ThreadPoolExecutor
 from django.core.management import call_command
@@ -44,17 +48,17 @@ def test_sign_ups_at_once_overfill_nothing_and_open_no_pool_too_many(postgres, t
         "STORAGE_ACCOUNTS": dict.fromkeys("abcde", spare)
         | {"files": spare | {"workload": "shared"}},
     }
-    env = clean_environment() | {
-        f"FREEHOLD_{key}": json.dumps(value) for key, value in keys.items()
-    }
-    env |= {
-        "DJANGO_SETTINGS_MODULE": "saas.settings",
-        "DATABASE_URL": postgres(),
+    url = urlsplit(postgres())
+    catalog = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "NAME": url.path[1:]}
+    settings = {
+        "INSTALLED_APPS": ["django.contrib.auth", "django.contrib.contenttypes", "tenants"],
+        "DATABASES": {"default": {"ENGINE": "django.db.backends.postgresql", **catalog}},
         "SECRET_KEY": "for a test",
-        "FREEHOLD_PROFILE": "hybrid",
-        "FREEHOLD_DATA": str(tmp_path),
+        "FREEHOLD": {**keys, "PROFILE": "hybrid", "DATA": str(tmp_path)},
     }
-    done = subprocess.run([sys.executable, "-c", SIGN_UPS], env=env, capture_output=True, text=True)
+    command = [sys.executable, "-c", SIGN_UPS, json.dumps(settings)]
+    root = Path(tenants.__file__).parents[1]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {
         "own": list("abcde"),

@@ -4,11 +4,11 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
-from saas.accounts.models import User
 from tenants import Role, Tenant
 from tenants.models import ApiToken
 

@@ -83,13 +83,13 @@ def test_links_redirects_and_mail_follow_the_resolver(acme, configure, mailoutbo
     assert f'href="{"" if kind == "path" else "http://testserver"}/workspaces/"' in page.text
     assert "http://testserver/invitations/" in mailoutbox[0].body
 
-    api = acme.api().get(f"{urlsplit(root).path}api/v1/projects", HTTP_HOST=urlsplit(root).netloc)
+    api = acme.api().get(f"{urlsplit(root).path}api/v1/books", HTTP_HOST=urlsplit(root).netloc)
     assert api.status_code == 200
 
 
 def test_a_stranger_signs_in_on_the_site_alone(acme):
     browser = Browser(Client())
-    assert "Sign in" in browser.open("http://acme.testserver/settings/").text
+    assert "Log in" in browser.open("http://acme.testserver/settings/").text
     assert browser.trail[-1].startswith("http://testserver/accounts/login/")
 
 

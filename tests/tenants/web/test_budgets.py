@@ -20,18 +20,18 @@ def statuses(client, url, count):
 
 
 def test_budget_is_the_tenants_and_spares_a_neighbour(acme, neighbour):
-    url = acme.url("api/v1/projects")
+    url = acme.url("api/v1/books")
     assert statuses(acme.api(), url, 3) == [200] * 3
     assert statuses(acme.api(Role.MEMBER), url, 3) == [200, 200, 429]
     refusal = acme.api().get(url)
     assert int(refusal["Retry-After"]) >= 1
     assert "Free plan" in refusal.json()["detail"]
-    assert statuses(neighbour.api(), neighbour.url("api/v1/projects"), 5) == [200] * 5
+    assert statuses(neighbour.api(), neighbour.url("api/v1/books"), 5) == [200] * 5
     assert (metered(acme)["requests"], metered(acme)["rejected"]) == (5, 2)
 
 
 def test_repeated_rejection_touches_neither_catalog_nor_store(acme, django_assert_num_queries):
-    api, url = acme.api(), acme.url("api/v1/projects")
+    api, url = acme.api(), acme.url("api/v1/books")
     statuses(api, url, 6)
     calls = metered(acme)["calls"]
     with django_assert_num_queries(0):
@@ -40,7 +40,7 @@ def test_repeated_rejection_touches_neither_catalog_nor_store(acme, django_asser
 
 
 def test_outsider_neither_spends_a_budget_nor_sees_it_spent(acme, neighbour):
-    outsider, url = neighbour.api(), acme.url("api/v1/projects")
+    outsider, url = neighbour.api(), acme.url("api/v1/books")
     assert statuses(outsider, url, 10) == [404] * 10
     assert statuses(acme.api(), url, 6) == [200] * 5 + [429]
     assert (outsider.get(url).status_code, Client().get(url).status_code) == (404, 401)
@@ -48,7 +48,7 @@ def test_outsider_neither_spends_a_budget_nor_sees_it_spent(acme, neighbour):
 
 def test_unlimited_tenant_has_no_budget(acme):
     Tenant.objects.update(unlimited=True)
-    assert statuses(acme.api(), acme.url("api/v1/projects"), 8) == [200] * 8
+    assert statuses(acme.api(), acme.url("api/v1/books"), 8) == [200] * 8
 
 
 def test_refused_form_keeps_what_was_typed(acme):

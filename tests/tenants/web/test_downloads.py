@@ -5,11 +5,11 @@ import pytest
 from azure.storage.blob import BlobServiceClient, UserDelegationKey
 from django.core.files.base import ContentFile
 
-from saas.local.azurite import KEY
 from storage_backends import DoesNotExist, save_file
 from storage_backends.tables import StorageAccount
 from tenants import serve_file
 from tenants.stores import delegation
+from tenants.testing.azurite import KEY
 from tests.standins.cosmos import DummyCredential
 from tests.tenants.operations.usage import home
 

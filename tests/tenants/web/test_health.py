@@ -1,7 +1,8 @@
 from django.db.migrations.recorder import MigrationRecorder
 
 
-def test_a_process_is_ready_only_once_the_catalog_is_migrated(db, client):
+def test_a_process_is_ready_only_once_the_catalog_is_migrated(db, client, settings):
+    settings.MIDDLEWARE = ["tenants.web.health.HealthMiddleware", *settings.MIDDLEWARE]
     by_address = {"headers": {"Host": "10.0.0.7"}}
     latest = MigrationRecorder.Migration.objects.filter(app="tenants").latest("pk")
     latest.delete()

@@ -1,10 +1,10 @@
-"""The real workspace URLconf, and a view that says who is calling."""
+"""The project's workspace URLconf, and a view that says who is calling."""
 
 from django.http import HttpResponse
 from django.urls import path
 
-from saas.workspace_urls import urlpatterns as real
 from tenants import current_member
+from tests.support.shelf.urls import urlpatterns as real
 
 
 def who(request):

@@ -2,11 +2,11 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.test import Client
 from django.utils import timezone
 
-from saas.accounts.models import User
 from tenants import Role, Tenant
 from tenants.models import Membership
 from tenants.workspaces.members import change_role
@@ -24,7 +24,7 @@ def link_in(message):
 
 def signed_in_as(email):
     client = Client()
-    client.force_login(User.objects.create_user(email))
+    client.force_login(User.objects.create_user(email, email))
     return client
 
 
@@ -54,7 +54,10 @@ def test_one_bad_address_is_named_and_nobody_is_invited(acme):
     assert not Invitation.objects.exists()
 
 
-def test_an_invitation_works_once_for_its_address_and_workspace(acme, neighbour, mailoutbox):
+def test_an_invitation_works_once_for_its_address_and_workspace(
+    acme, neighbour, mailoutbox, monkeypatch
+):
+    monkeypatch.setattr("tenants.workspaces.accounts.Accounts.signup_url", "/sign-up/")
     invite(acme, "new@example.com", Role.VIEWER)
     link = link_in(mailoutbox[0])
     assert "Create an account" in Client().post(link).text
@@ -162,14 +165,11 @@ def test_demotion_ends_the_invitations_that_were_sent(acme):
     assert not Invitation.objects.exists()
 
 
-def test_removal_ends_access_and_keeps_authorship(acme):
-    member, owner, json = acme.api(Role.MEMBER), acme.api(), {"content_type": "application/json"}
-    owner.post(acme.url("api/v1/projects"), {"key": "WEB", "name": "Web"}, **json)
-    member.post(acme.url("api/v1/projects/WEB/issues"), {"title": "Mine"}, **json)
+def test_removal_ends_access(acme):
+    member, books = acme.api(Role.MEMBER), acme.url("api/v1/books")
+    assert member.get(books).status_code == 200
     assert "no longer has access" in manage(acme, Role.MEMBER, "remove/").text
-    issue = acme.url("api/v1/projects/WEB/issues/1")
-    assert member.get(issue).status_code == 401
-    assert "member@acme.example" in owner.get(issue).text
+    assert member.get(books).status_code == 401
 
 
 def test_the_audit_log_shows_its_own_workspace_in_the_readers_time_zone(acme, neighbour):

@@ -1,6 +1,6 @@
 import pytest
+from django.contrib.auth.models import User
 
-from saas.accounts.models import User
 from tenants import Refused, Role
 from tenants.models import Move, Placement, Route
 from tenants.workspaces import plans
@@ -31,7 +31,9 @@ def test_a_change_waits_for_the_operator_and_the_owner_is_told(acme, configure, 
     worker.run()
     assert not Move.objects.exists()
 
-    plans.approve(PlanRequest.objects.get(), by=User.objects.create_user("operator@example.com"))
+    plans.approve(
+        PlanRequest.objects.get(), by=User.objects.create_user("operator", "operator@example.com")
+    )
     worker.run()
     assert tier_of(acme) == "silver"
     assert [(each.to[0], each.subject) for each in mailoutbox] == [

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 HOST = "127.0.0.1"
-START_PATIENCE, STOP_PATIENCE = 180, 30
+START_TIMEOUT, STOP_TIMEOUT = 180, 30
 
 Process = subprocess.Popen[bytes]
 
@@ -41,7 +41,7 @@ def running(
             user=user,
         )
     try:
-        deadline = time.monotonic() + START_PATIENCE
+        deadline = time.monotonic() + START_TIMEOUT
         while not ready():
             if process.poll() is not None or time.monotonic() > deadline:
                 tail = log.read_text(errors="replace")[-2000:]
@@ -51,7 +51,7 @@ def running(
     finally:
         process.send_signal(stop_with)
         with suppress(subprocess.TimeoutExpired):
-            process.wait(STOP_PATIENCE)
+            process.wait(STOP_TIMEOUT)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from storage_backends import gather
 from storage_backends.documents.document import registry
 from tenants.models.schemas import DocumentShape
-from tests.stock.declaring import declare
+from tests.support.declaring import declare
 
 
 @pytest.fixture

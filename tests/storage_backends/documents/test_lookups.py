@@ -8,7 +8,7 @@ import pytest
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator
 
 from storage_backends import Document, InvalidQuery
-from tests.stock.declaring import declare
+from tests.support.declaring import declare
 
 ID = UUID(int=7)
 

@@ -24,10 +24,10 @@ HSTS = "Strict-Transport-Security"
 @pytest.fixture(autouse=True)
 def project(settings, configure):
     settings.ALLOWED_HOSTS = ["*"]
-    settings.ROOT_URLCONF = "tests.stock.web_site"
+    settings.ROOT_URLCONF = "tests.tenants.web.web_site"
     settings.LOGIN_URL = "login"
     configure(
-        WORKSPACE_URLCONF="tests.stock.web_views",
+        WORKSPACE_URLCONF="tests.tenants.web.web_views",
         RESOLVERS=["path", "subdomain", "domain"],
         SITE_URL="http://testserver",
     )

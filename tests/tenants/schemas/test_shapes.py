@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from storage_backends import Detail, Index, StoredAs
 from storage_backends.shapes.compare import compare
 from storage_backends.shapes.describe import describe
-from tests.stock.declaring import declare
+from tests.support.declaring import declare
 
 Two, Three = StrEnum("Two", ["A", "B"]), StrEnum("Three", ["A", "B", "C"])
 

@@ -9,7 +9,7 @@ from ninja import NinjaAPI
 from storage_backends import NoTenant
 from tenants import Role, Tenant, requires
 from tenants.checks import check_installation
-from tests.stock import web_views
+from tests.tenants.web import web_views
 
 OPERATIONS = ["operation", "coroutine", "view"]
 

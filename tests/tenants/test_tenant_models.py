@@ -10,8 +10,8 @@ from django.views.generic import ListView
 
 from storage_backends import NoTenant, WrongTenant
 from tenants import TenantManager, TenantModel, TenantQuerySet, unscoped
-from tests.stock.ledger.models import Customer, Order
 from tests.support.commands import tenant_command
+from tests.support.shelf.ledger.models import Customer, Order
 
 # Built at import time, with no tenant.
 OrderForm = modelform_factory(Order, fields=["customer", "copies"])
@@ -153,7 +153,7 @@ def test_rows_are_dumped_loaded_and_deleted_with_their_workspace(ours, theirs, t
         )
 
 
-@isolate_apps("tests.stock.ledger")
+@isolate_apps("tests.support.shelf.ledger")
 def test_check_refuses_a_manager_that_is_not_scoped():
     class Own(TenantQuerySet):
         pass

@@ -13,7 +13,7 @@ from pydantic import AwareDatetime, BaseModel, NaiveDatetime, PositiveInt
 
 from storage_backends import Detail, DetailNotLoaded, Document, Index, StoredAs
 from storage_backends.documents.checks import mistakes
-from tests.stock.declaring import declare
+from tests.support.declaring import declare
 
 
 @pytest.fixture(autouse=True, scope="module")

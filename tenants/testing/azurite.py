@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from saas.local import CHECKOUT
-from saas.local.processes import HOST, DidNotStart, free_ports, listening, running
+from tenants.testing.processes import HOST, DidNotStart, free_ports, listening, running
 
 # Each with its workload. The dedicated ones wait to be given to one tenant each.
 ACCOUNTS = {"shared": "shared", "premium": "premium"} | {
     f"dedicated{number}": "dedicated" for number in range(1, 33)
 }
 KEY = base64.b64encode(b"Azurite listens on loopback only").decode()
-_INSTALLED_BY_SCRIPTS = CHECKOUT / ".tools/node_modules/.bin"
+_INSTALLED_BY_SCRIPTS = Path(__file__).parents[2] / ".tools/node_modules/.bin"
 
 
 def find_azurite() -> str | None:

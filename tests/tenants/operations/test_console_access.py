@@ -3,17 +3,14 @@
 import pytest
 from django.contrib.auth.models import Permission, User
 from django.test import Client
-from django.urls import include, path
-from shelf.urls import urlpatterns as site
 
 from tenants import Tenant
 from tenants.accounts import update_profile
 from tenants.moves.actions import start_move
 from tenants.workspaces.accounts import Accounts
-from tests.stock.ledger.models import Invoice
+from tests.support.shelf.ledger.models import Invoice
 
-urlpatterns = [path("console/", include("tenants.operations.console.urls")), *site]
-pytestmark = [pytest.mark.urls(__name__), pytest.mark.django_db]
+pytestmark = pytest.mark.django_db
 
 
 class WithSecondFactor(Accounts):

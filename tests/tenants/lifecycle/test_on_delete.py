@@ -12,8 +12,8 @@ from tenants.lifecycle.tasks import start_due_work
 from tenants.models import ApiToken
 from tenants.models.lifecycle import Operation
 from tenants.workspaces.invitations import invite
-from tests.stock.ledger.models import Invoice, Organisation, Remark, archive
 from tests.support.commands import tenant_command
+from tests.support.shelf.ledger.models import Invoice, Organisation, Remark, archive
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
