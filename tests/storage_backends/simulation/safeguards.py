@@ -77,7 +77,7 @@ def copy_fence(patch):
 SAFEGUARDS = {
     fence_named_by_term: ("A write would be lost", 0),
     writes_chained_on_the_state: ("A write would be lost", 35),
-    state_read_before_the_source: ("A write would be lost", 18),
+    state_read_before_the_source: ("A write would be lost", 63),
     journal_named_by_term: ("A write would be lost", 39),
     readers_check_the_target: ("A read gave", 0),
     writers_finish_a_handover: ("A request failed with the stores up", 18),
