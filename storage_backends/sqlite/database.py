@@ -10,7 +10,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from storage_backends import calls
 from storage_backends.concurrency import fair_lock
 from storage_backends.errors import PlacementGone, ReplyLost, Throttled, Unavailable
 
@@ -74,7 +73,7 @@ def create_database(path: Path) -> None:
 
 
 def drop_database(path: Path) -> None:
-    close_idle()
+    _pool.close_idle()
     for suffix in ("", "-wal", "-shm"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
@@ -82,9 +81,8 @@ def drop_database(path: Path) -> None:
 class ConnectionPool:
     """Keeps the most recently used connections open, so handles do not grow with tenants."""
 
-    def __init__(self, size: int, cache_kib: int) -> None:
+    def __init__(self, size: int) -> None:
         self._size = size
-        self._cache_kib = cache_kib
         self._lock = threading.Lock()
         self._idle: OrderedDict[sqlite3.Connection, str] = OrderedDict()
 
@@ -94,7 +92,7 @@ class ConnectionPool:
                 if its_path == path:
                     del self._idle[connection]
                     return connection
-        return _connect(path, self._cache_kib)
+        return _connect(path)
 
     def give_back(self, path: str, connection: sqlite3.Connection) -> None:
         with self._lock:
@@ -109,7 +107,7 @@ class ConnectionPool:
                 self._idle.popitem()[0].close()
 
 
-def _connect(path: str, cache_kib: int) -> sqlite3.Connection:
+def _connect(path: str) -> sqlite3.Connection:
     try:
         # mode=rw, so that a request on an old route cannot bring a purged file back.
         connection = sqlite3.connect(
@@ -131,44 +129,28 @@ def _connect(path: str, cache_kib: int) -> sqlite3.Connection:
     # SQLite's own waiting sleeps for up to 100 ms at a time, so _when_free() polls instead.
     connection.executescript(
         "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA busy_timeout = 0;"
-        f"PRAGMA cache_size = -{cache_kib};"
     )
     return connection
 
 
-_requests = ConnectionPool(size=48, cache_kib=2_000)
-# Upkeep goes through whole indexes of a few files, which pays for a larger cache.
-_upkeep = ConnectionPool(size=4, cache_kib=32_000)
-
-
-def _current_pool() -> ConnectionPool:
-    return _upkeep if calls.is_background() else _requests
-
-
-def close_idle() -> None:
-    _requests.close_idle()
-    _upkeep.close_idle()
-
-
+_pool = ConnectionPool(size=48)
 # A connection must not cross a fork: the child would believe that it holds the parent's locks.
-os.register_at_fork(before=close_idle)
+os.register_at_fork(before=_pool.close_idle)
 
 
 def select(path: str, query: str, parameters: Sequence[object]) -> list[Any]:
-    pool = _current_pool()
-    connection = _when_free(pool.take, path)
+    connection = _when_free(_pool.take, path)
     try:
         return _when_free(lambda: connection.execute(query, parameters).fetchall())
     finally:
-        pool.give_back(path, connection)
+        _pool.give_back(path, connection)
 
 
 @contextmanager
 def transaction(path: str) -> Iterator[sqlite3.Connection]:
     """Apply this block's statements together or not at all."""
-    pool = _current_pool()
     with fair_lock(path, time.monotonic() + LOCK_TIMEOUT):
-        connection = _when_free(pool.take, path)
+        connection = _when_free(_pool.take, path)
         try:
             _when_free(connection.execute, "BEGIN IMMEDIATE")
             yield connection
@@ -181,7 +163,7 @@ def transaction(path: str) -> Iterator[sqlite3.Connection]:
                 raise ReplyLost(f"SQLite could not confirm a commit: {error}") from error
         finally:
             connection.rollback()
-            pool.give_back(path, connection)
+            _pool.give_back(path, connection)
 
 
 def _when_free(call: Callable[..., T], *arguments: object) -> T:
