@@ -9,7 +9,7 @@ from tenants.models.members import Profile
 
 
 class BaseAccounts:
-    """Right for django.contrib.auth alone, where anyone may have typed any address."""
+    """Right for django.contrib.auth alone, where anyone may have typed any email."""
 
     def has_proved(self, user: Any, email: str) -> bool:
         """Say whether only the holder of this mailbox can be behind this account."""

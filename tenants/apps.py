@@ -14,7 +14,6 @@ MODULES = [
     "provisioning.checks",
     "provisioning.tasks",
     "schemas.checks",
-    "schemas.receivers",
     "web.handoff",
 ]
 

@@ -38,7 +38,7 @@ class Payer(NamedTuple):
 
 
 class Scope:
-    """One request's or task's hold on a tenant. Build it from a row that was just read."""
+    """The tenant, store and caller of one request or task. Give it a freshly read Tenant."""
 
     def __init__(
         self,
@@ -107,7 +107,7 @@ def current_tier() -> Tier:
 def _switch_to(scope: Scope | None) -> Iterator[None]:
     token = _current.set(scope)
     connection_token = entered_on.set(scope.connection if scope else entered_on.get())
-    # Upkeep stays upkeep when it enters its tenant.
+    # Inside upkeep(), entering the same tenant is still charged as upkeep.
     payer = scope.payer if scope else None
     if scope and _upkeep_of.get() == scope.tenant.pk:
         payer = Payer(scope.tenant.pk)

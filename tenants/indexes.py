@@ -86,7 +86,7 @@ def _strike_durably(tenant_id: UUID, marks: Set[str]) -> None:
             _write_note(tenant_id, marks)
         else:
             on_own_connection(partial(_strike, tenant_id, marks))
-    # Only this connection sees a route that its own transaction made.
+    # Also strike here, since only this connection sees a route that its transaction made.
     _strike(tenant_id, marks)
 
 

@@ -86,6 +86,18 @@ class TenantQuerySet(models.QuerySet[M]):
         _refuse_foreign(self.model, self._read_in)
         return super().__getitem__(index)
 
+    def count(self) -> int:
+        _refuse_foreign(self.model, self._read_in)
+        return super().count()
+
+    def exists(self) -> bool:
+        _refuse_foreign(self.model, self._read_in)
+        return super().exists()
+
+    def contains(self, obj: Any) -> bool:
+        _refuse_foreign(self.model, self._read_in)
+        return super().contains(obj)
+
     def _pin(self) -> None:
         """Keep a queryset that outlives its request from serving its rows to another tenant."""
         _refuse_foreign(self.model, self._read_in)

@@ -2,68 +2,46 @@
 
 from typing import Any
 
-Options = dict[str, Any]
+# Each plan's requests a second.
+_RATES = {"free": 10, "bronze": 50, "silver": 200, "gold": 1000}
 
 
-def _plan(name: str, requests: int) -> Options:
-    return {
-        "name": name,
-        "request_rate": requests,
-        "request_burst": 10 * requests,
-        "limits": None,
-    }
+def _profile(*storage: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "request_rate": rate, "request_burst": 10 * rate, "limits": None, **options}
+        for (name, rate), options in zip(_RATES.items(), storage, strict=True)
+    ]
 
 
-_PLANS = [
-    _plan("free", 10),
-    _plan("bronze", 50),
-    _plan("silver", 200),
-    _plan("gold", 1000),
-]
-
-
-def _sqlite(isolation: str, **options: Any) -> Options:
-    return {"engine": "sqlite", "isolation": isolation, **options}
-
-
-def _tables(isolation: str, **options: Any) -> Options:
-    return {"engine": "tables", "isolation": isolation, **options}
-
-
-def _cosmos(isolation: str, most_units: int, **options: Any) -> Options:
+def _cosmos(isolation: str, most_units: int) -> dict[str, Any]:
     return {
         "engine": "cosmos",
         "isolation": isolation,
         "throughput": {"mode": "autoscale", "units": most_units},
         "priorities": True,
         "backup_days": 7,
-        **options,
     }
-
-
-def _profile(*storage: Options) -> list[Options]:
-    return [plan | options for plan, options in zip(_PLANS, storage, strict=True)]
 
 
 _PAID_ON_COSMOS = [
     _cosmos("shared_throughput", 4000),
     _cosmos("container", 4000),
-    _cosmos("account", 10_000, customer_key=True),
+    _cosmos("account", 10_000) | {"customer_key": True},
 ]
 
 PROFILES = {
     "embedded": _profile(
-        _sqlite("shared_file"),
-        _sqlite("file"),
-        _sqlite("file", workload="premium"),
-        _sqlite("directory"),
+        {"engine": "sqlite", "isolation": "shared_file"},
+        {"engine": "sqlite", "isolation": "file"},
+        {"engine": "sqlite", "isolation": "file", "workload": "premium"},
+        {"engine": "sqlite", "isolation": "directory"},
     ),
     "tables": _profile(
-        _tables("shared_table"),
-        _tables("table", operations=20),
-        _tables("table", operations=500, workload="premium"),
-        _tables("account", customer_key=True),
+        {"engine": "tables", "isolation": "shared_table"},
+        {"engine": "tables", "isolation": "table", "operations": 20},
+        {"engine": "tables", "isolation": "table", "operations": 500, "workload": "premium"},
+        {"engine": "tables", "isolation": "account", "customer_key": True},
     ),
     "cosmos": _profile(_cosmos("partition_key", 4000), *_PAID_ON_COSMOS),
-    "hybrid": _profile(_tables("shared_table"), *_PAID_ON_COSMOS),
+    "hybrid": _profile({"engine": "tables", "isolation": "shared_table"}, *_PAID_ON_COSMOS),
 }

@@ -3,7 +3,7 @@
 from django.apps import apps
 from django.urls import URLPattern, URLResolver, include, path
 
-from tenants.workspaces.pages import audit, domain, general, lifecycle, members, moves, plan, tokens
+from tenants.workspaces.pages import audit, domain, general, lifecycle, members, plan, tokens
 
 app_name = "workspace"
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -20,8 +20,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("plan/", plan.plan, name="plan"),
     path("plan/to/<slug:name>/", plan.preview, name="plan_preview"),
     path("plan/withdraw/", plan.withdraw, name="plan_withdraw"),
-    path("plan/moves/<int:pk>/", moves.progress, name="move_progress"),
-    path("plan/moves/<int:pk>/cancel/", moves.cancel, name="move_cancel"),
+    path("plan/moves/<int:pk>/", plan.progress, name="move_progress"),
+    path("plan/moves/<int:pk>/cancel/", plan.cancel, name="move_cancel"),
     path("domain/", domain.domain, name="domain"),
     path("domain/verify/", domain.verify, name="domain_verify"),
     path("domain/remove/", domain.remove, name="domain_remove"),

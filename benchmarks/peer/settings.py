@@ -26,14 +26,15 @@ SHARED_APPS = [
     "benchmarks.peer.shared",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     *(["template_partials"] if django.VERSION < (6,) else []),
 ]
 TENANT_APPS = ["benchmarks.peer.issues"]
 # Freehold's apps only lend their templates and tags. They get no tables and no middleware.
-INSTALLED_APPS = [*SHARED_APPS, *TENANT_APPS, "tenants", "saas.tracker"]
-MIGRATION_MODULES = {"tenants": None}
+INSTALLED_APPS = [*SHARED_APPS, *TENANT_APPS, "tenants", "tenants.workspaces", "saas.tracker"]
+MIGRATION_MODULES = {"tenants": None, "tenants_workspaces": None}
 SILENCED_SYSTEM_CHECKS = [f"tenants.{code}" for code in ("E101", "E103", "W105", "E107")]
 
 MIDDLEWARE = [
@@ -52,7 +53,9 @@ TEMPLATES = [
         "DIRS": [Path(__file__).parents[2] / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "libraries": dict.fromkeys(("tenants", "tracker"), "benchmarks.peer.tags"),
+            "libraries": dict.fromkeys(
+                ("tenants", "tenants_pages", "tracker"), "benchmarks.peer.tags"
+            ),
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

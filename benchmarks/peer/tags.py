@@ -4,9 +4,10 @@ from django import template
 
 from saas.tracker.templatetags import tracker
 from tenants.templatetags import tenants
+from tenants.workspaces.templatetags import tenants_pages
 
 register = template.Library()
-for library in (tenants.register, tracker.register):
+for library in (tenants.register, tenants_pages.register, tracker.register):
     register.tags |= library.tags
     register.filters |= library.filters
 
@@ -19,7 +20,7 @@ def current_workspace(context):
 @register.simple_tag(takes_context=True)
 def reader(context):
     membership = context["request"].membership
-    return tracker.Reader(membership.user.email, membership.can_write, membership.can_write)
+    return tracker.Rights(membership.user.email, membership.can_write, membership.can_write)
 
 
 @register.simple_tag
@@ -28,5 +29,10 @@ def workspace_url():
 
 
 @register.simple_tag
-def account_menu(request):
-    return {"name": request.user.email, "settings": "/", "workspaces": "/", "account": "/"}
+def site_url(name):
+    return "/"
+
+
+@register.simple_tag
+def time_zone_of(user):
+    return ""

@@ -8,7 +8,7 @@ from django.contrib.auth.decorators import login_required
 from django.db import transaction
 from django.db.models import Q
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
+from django.urls import include, path
 from ninja import NinjaAPI, Status
 from ninja.security import HttpBearer
 from pydantic import BaseModel, field_validator
@@ -148,4 +148,6 @@ urlpatterns = [
     path("projects/<key>/", list_page),
     path("projects/<key>/issues/<int:number>/", detail_page),
     path("projects/<key>/new/", new_page),
+    # The shared templates reverse these names.
+    path("", include("saas.tracker.urls")),
 ]

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from tenants import Refused
 from tenants.web.links import for_page, workspace_url
 from tenants.workspaces.accounts import Accounts
-from tenants.workspaces.signup import open_workspace
+from tenants.workspaces.general import open_workspace
 
 # The session key that holds the name chosen at sign-up, until the new user is signed in.
 FIRST_WORKSPACE = "first_workspace"

@@ -65,7 +65,12 @@ else:
     # run. A connection pooler must therefore support prepared statements.
     _OPTIONS = {"server_side_binding": True, "prepare_threshold": 5}
 DATABASES = {
-    "default": {**_CATALOG, "CONN_MAX_AGE": 600, "OPTIONS": _OPTIONS | _CATALOG.get("OPTIONS", {})}
+    "default": {
+        **_CATALOG,
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": _OPTIONS | _CATALOG.get("OPTIONS", {}),
+    }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "accounts.User"

@@ -7,7 +7,15 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from saas.tracker import tasks
-from saas.tracker.documents import Comment, Entry, Issue, LabelLink, Notice, Project, TextEdit
+from saas.tracker.documents import (
+    Comment,
+    Issue,
+    LabelLink,
+    Notice,
+    Project,
+    TextEdit,
+    TimelineEntry,
+)
 from saas.tracker.projects import get_project
 from saas.tracker.search.indexing import UNINDEXED_EDITS, UNINDEXED_ISSUES
 from saas.tracker.values import Status
@@ -87,7 +95,7 @@ class Batch:
             self._issues.pop(old.number, None)
             self.mark_edited(old)
 
-    def append(self, issue: Issue, entry: Entry) -> None:
+    def append(self, issue: Issue, entry: TimelineEntry) -> None:
         """Put a comment or an event at the end of an issue's timeline."""
         issue.last_serial += 1
         entry.number, entry.serial = issue.number, issue.last_serial

@@ -11,9 +11,9 @@ from saas.tracker.documents import (
     Comment,
     DeletedIssue,
     Event,
+    IdempotencyRecord,
     InProject,
     Project,
-    Repeat,
     SearchIndex,
     TextEdit,
 )
@@ -50,7 +50,7 @@ def expire(key: str) -> None:
         issue.delete()
     unused = Attachment.objects.filter(project=key, number=None, created__lt=month_ago)
     bulk_delete(unused)
-    bulk_delete(Repeat.objects.filter(project=key, created__lt=now - DAY).scan())
+    bulk_delete(IdempotencyRecord.objects.filter(project=key, created__lt=now - DAY).scan())
     if index := SearchIndex.objects.find(project=key):
         # A search that read the index just before its last update still needs the recent marks.
         indexed = TextEdit.objects.filter(project=key, serial__lte=index.last_edit)

@@ -28,9 +28,9 @@ def random_id() -> str:
     return secrets.token_hex(12)
 
 
-def assignee_key(address_or_name: str) -> str:
-    """Keep what fits an index in any script."""
-    return address_or_name[:70]
+def assignee_key(email_or_name: str) -> str:
+    """Shorten an assignee to fit an index key, in any script."""
+    return email_or_name[:70]
 
 
 class Project(Document):
@@ -147,7 +147,7 @@ class LabelLink(InProject):
         key = ["label", "status", "place"]
 
 
-class Entry(InProject):
+class TimelineEntry(InProject):
     """Something on an issue's timeline."""
 
     # Both are given by Batch.append().
@@ -162,7 +162,7 @@ class Entry(InProject):
         return self.author is not None and self.author.email == member.email
 
 
-class Comment(Entry):
+class Comment(TimelineEntry):
     body: Detail[Text] = ""
     edited: datetime | None = None
 
@@ -173,16 +173,16 @@ class Comment(Entry):
         key = ["number", "serial"]
 
 
-class Change(BaseModel, frozen=True):
-    """One field's values as text, or a deed such as "deleted", which has none."""
+class FieldChange(BaseModel, frozen=True):
+    """One field's old and new values as text, or an action such as "deleted", which has none."""
 
     field: str
     old: str = ""
     new: str = ""
 
 
-class Event(Entry):
-    changes: Detail[list[Change]] = Field(default_factory=list)
+class Event(TimelineEntry):
+    changes: Detail[list[FieldChange]] = Field(default_factory=list)
 
     class Meta:
         group = "project"
@@ -208,7 +208,7 @@ class Attachment(InProject):
 
 
 class Notice(InProject):
-    """Email that is owed. It is committed with its cause, and deleted once it has been sent."""
+    """An email that has yet to be sent. It is committed with its cause."""
 
     id: str = Field(default_factory=random_id)
     number: int
@@ -222,8 +222,8 @@ class Notice(InProject):
         key = ["id"]
 
 
-class Repeat(InProject):
-    """What a request with an idempotency key created, so that its repeat creates nothing."""
+class IdempotencyRecord(InProject):
+    """What a request with an idempotency key created, so that a retry creates nothing."""
 
     digest: str
     request: str
@@ -232,6 +232,7 @@ class Repeat(InProject):
     created: datetime = Field(default_factory=timezone.now)
 
     class Meta:
+        name = "repeat"
         group = "project"
         key = ["digest"]
 

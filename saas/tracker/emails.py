@@ -11,7 +11,7 @@ from tenants import Member, current_tenant, members, workspace_url
 
 
 def send_notices(key: str) -> None:
-    """Send what a project owes. A crash between sending and deleting repeats one notice."""
+    """Send a project's waiting notices. A crash between sending and deleting repeats one notice."""
     people = members()
     for notice in Notice.objects.filter(project=key).with_details():
         if issue := Issue.objects.find(project=key, number=notice.number):
@@ -22,7 +22,7 @@ def send_notices(key: str) -> None:
 
 
 def handle_of(member: Member, people: list[Member]) -> str:
-    """Return what to type after @: the start of the address, or all of it if that is shared."""
+    """Return what to type after @: the start of the email, or all of it if that is shared."""
     short = member.email.partition("@")[0]
     shared = sum(other.email.startswith(f"{short}@") for other in people) > 1
     return member.email if shared else short
@@ -48,6 +48,6 @@ def _send(notice: Notice, issue: Issue, member: Member, deed: str) -> None:
     }
     # A header is one line, whatever a title or a name holds.
     subject = " ".join(f"{notice.author.name} {deed} {issue.key}: {issue.title}".split())
-    # One dead address must not hold up everyone else's mail. Other failures are retried.
+    # One dead mailbox must not hold up everyone else's mail. Other failures are retried.
     with suppress(SMTPRecipientsRefused):
         send_mail(subject, render_to_string("tracker/notice.txt", context), None, [member.contact])

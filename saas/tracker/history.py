@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from zlib import crc32
 
-from saas.tracker.documents import Change, Issue
+from saas.tracker.documents import FieldChange, Issue
 from saas.tracker.values import Person
 from storage_backends import Document
 from tenants import Refused
@@ -20,17 +20,17 @@ class EditConflict(Refused):
         self.fields = fields
 
 
-def describe(field: str, old: Issue, new: Issue) -> Change:
+def describe(field: str, old: Issue, new: Issue) -> FieldChange:
     if field == "body":
-        return Change(field=field)
+        return FieldChange(field=field)
     before, after = getattr(old, field), getattr(new, field)
     if field == "labels":
         before, after = [x for x in before if x not in after], [x for x in after if x not in before]
-    return Change(field=field, old=_text(before), new=_text(after))
+    return FieldChange(field=field, old=_text(before), new=_text(after))
 
 
 def mark(value: object) -> str:
-    """Return a short stand-in for a value, which a form carries to say what it showed."""
+    """Return a checksum of a value. A form sends it back, to say which value it showed."""
     return f"{crc32(_text(value).encode()):x}"
 
 

@@ -26,7 +26,7 @@ BULK_ISSUES = 100
 Number = Annotated[int, Field(ge=1, lt=10**12)]
 Assignee = Annotated[
     Annotated[str, StringConstraints(max_length=NAME_LENGTH)] | None,
-    Field(description="A member's address, `me`, or null for nobody."),
+    Field(description="A member's email, `me`, or null for nobody."),
 ]
 
 

@@ -40,7 +40,7 @@ class IssueFilter(BaseModel):
         "open", "closed", "all", "backlog", "todo", "in_progress", "done", "cancelled"
     ] = "open"
     priority: Priority | None = None
-    assignee: str = Field("", max_length=NAME_LENGTH, description="An address, `me` or `none`.")
+    assignee: str = Field("", max_length=NAME_LENGTH, description="An email, `me` or `none`.")
     label: str = Field("", max_length=LABEL_LENGTH)
     q: str = Field("", max_length=500, description="Words to search for. Best matches come first.")
     sort: Literal["number", "newest", "updated", "priority", "due"] = Field(

@@ -9,18 +9,18 @@ from itertools import accumulate
 from typing import Any
 
 import nh3
+from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.tasklists import tasklists_plugin
 
 from saas.tracker.documents import Attachment
-from saas.tracker.links import file_path, issue_path
 from saas.tracker.projects import all_projects
 from saas.tracker.values import KEY_PATTERN
-from tenants.web.links import workspace_root
+from tenants import workspace_root
 
-# Texts name a file by id alone, so they stay right in a workspace restored under another address.
+# Texts name a file by id alone, so they stay right in a workspace restored under another slug.
 FILE = re.compile(r"attachment:([0-9a-f]{24})")
 _KEY = rf"(?<![\w-])(?P<project>{KEY_PATTERN})-(?P<number>[0-9]{{1,12}})(?![\w-])"
 _MENTION = r"(?<![\w@/.+-])@(?P<handle>\w(?:[\w.+-]{0,62}\w)?(?:@[\w.-]{0,250}\w)?)"
@@ -77,7 +77,8 @@ def _inline(text: str) -> Iterator[Token]:
 
 
 def _render(text: str, project: str, keys: frozenset[str], root: str) -> SafeString:
-    env = {"project": project, "keys": keys, "root": root, "links": 0}
+    """`root` only keys the cache, since what reverse() returns depends on the workspace."""
+    env = {"project": project, "keys": keys, "links": 0}
     return mark_safe(_cleaner.clean(_parser.render(text, env)) if text else "")
 
 
@@ -94,8 +95,8 @@ def _text(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[s
             return f"<strong>{match[0]}</strong>"
         if match["project"] not in env["keys"]:
             return match[0]
-        path = issue_path(match["project"], int(match["number"]))
-        return f'<a href="{env["root"]}{path}">{match[0]}</a>'
+        path = reverse("issue", args=[match["project"], int(match["number"])])
+        return f'<a href="{path}">{match[0]}</a>'
 
     html = escape(tokens[at].content)
     return html if env["links"] else _REFERENCE.sub(link, html)
@@ -106,21 +107,21 @@ def _link(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[s
     env["links"] += token.nesting
     if token.nesting < 0:
         return "</a>"
-    address = str(token.attrs["href"])
-    return f'<a href="{escape(_file_address(address, env) or address)}">'
+    url = str(token.attrs["href"])
+    return f'<a href="{escape(_file_url(url, env) or url)}">'
 
 
 def _image(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[str, Any]) -> str:
     """Show attached images. Any other becomes a link, so that its host learns of no reader."""
-    address, name = str(tokens[at].attrs["src"]), escape(tokens[at].content or "Image")
-    if file := _file_address(address, env):
+    url, name = str(tokens[at].attrs["src"]), escape(tokens[at].content or "Image")
+    if file := _file_url(url, env):
         return f'<img src="{file}" alt="{name}">'
-    return name if env["links"] else f'<a href="{escape(address)}">{name}</a>'
+    return name if env["links"] else f'<a href="{escape(url)}">{name}</a>'
 
 
-def _file_address(address: str, env: dict[str, Any]) -> str | None:
-    match = FILE.fullmatch(address)
-    return match and f"{env['root']}{file_path(env['project'], match[1])}"
+def _file_url(url: str, env: dict[str, Any]) -> str | None:
+    match = FILE.fullmatch(url)
+    return match and reverse("file", args=[env["project"], match[1]])
 
 
 _parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).use(tasklists_plugin)

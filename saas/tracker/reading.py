@@ -6,13 +6,22 @@ from typing import NamedTuple, TypeVar
 
 from django.http import HttpResponseBase
 
-from saas.tracker.documents import Attachment, Comment, DeletedIssue, Entry, Event, Issue, Project
-from saas.tracker.links import TIMELINE_PAGE
+from saas.tracker.documents import (
+    Attachment,
+    Comment,
+    DeletedIssue,
+    Event,
+    Issue,
+    Project,
+    TimelineEntry,
+)
 from saas.tracker.projects import get_project
 from storage_backends import Page, gather
 from tenants import serve_file
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=TimelineEntry)
+
+TIMELINE_PAGE = 100
 
 
 class Thread(NamedTuple):
@@ -44,6 +53,11 @@ def get_thread(key: str, number: int, page: int) -> Thread:
         partial(_attachments, key, number),
     )
     return Thread(project, issue, sorted(comments + events, key=attrgetter("serial")), attachments)
+
+
+def timeline_page(serial: int) -> int:
+    """Return the page of an issue's timeline that holds this entry."""
+    return max(serial - 1, 0) // TIMELINE_PAGE + 1
 
 
 def entries(kind: type[E], key: str, number: int, size: int, cursor: str) -> Page[E]:

@@ -1,4 +1,4 @@
-"""The tracker's daily round of each workspace."""
+"""The tracker's daily sweep of each workspace."""
 
 from saas.tracker import cleanup
 from saas.tracker.documents import Notice, Project

@@ -41,7 +41,7 @@ class Priority(TextChoices):
 
 
 class Person(BaseModel, frozen=True):
-    """A member's address and their name at the time. An imported person may have only a name."""
+    """A member's email and their name at the time. An imported person may have only a name."""
 
     email: str = ""
     name: Annotated[str, StringConstraints(min_length=1, max_length=NAME_LENGTH)]

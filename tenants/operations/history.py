@@ -77,7 +77,7 @@ class History:
         return sum(self.values(counter))
 
     def charts(self, tier: Tier | None, events: Iterable[tuple[datetime, str]] = ()) -> list[Chart]:
-        """Give the tier whose budget applies, if one does."""
+        """Return the charts of requests, latency and storage. `tier` draws its budget on them."""
         return [self._requests(tier, [*events, *self._moved]), self._latency(), self._store_load()]
 
     def store_replies(self) -> Chart:

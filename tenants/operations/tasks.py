@@ -8,13 +8,13 @@ from django.utils import timezone
 
 from tenants.background import STEP, Again, for_each_tenant, periodic
 from tenants.operations import advisor
-from tenants.operations.census import take_census
 from tenants.operations.cost.charges import update_statements
 from tenants.operations.cost.reservations import note_reservations
 from tenants.operations.drains import advance_drain
 from tenants.operations.models.advice import Drain
 from tenants.operations.models.costs import Statement
 from tenants.operations.models.usage import Usage
+from tenants.operations.usage_scan import scan_usage
 from tenants.operations.valet import tasks as _valet_tasks  # noqa: F401
 from tenants.operations.warnings import warn_owners
 
@@ -23,7 +23,7 @@ KEPT = {
     Usage.Span.HOUR: timedelta(days=8),
     Usage.Span.DAY: timedelta(days=400),
 }
-# A statement rests longer as it grows: with 100,000 lines, for most of an hour.
+# The wait before a statement is recalculated, for each line: most of an hour for 100,000.
 REST_A_CHARGE = timedelta(milliseconds=30)
 
 
@@ -34,7 +34,7 @@ def _changed_and_due() -> Q:
 
 @for_each_tenant(20, where=_changed_and_due)
 def count_what_is_stored() -> None:
-    if not take_census(STEP):
+    if not scan_usage(STEP):
         raise Again(after=STEP)
     warn_owners()
 

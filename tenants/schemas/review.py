@@ -19,7 +19,7 @@ from tenants.models.schemas import DocumentShape
 from tenants.schemas import snapshots
 
 
-class Entry(NamedTuple):
+class AppShape(NamedTuple):
     app: str
     shape: Shape
 
@@ -31,12 +31,12 @@ class Review:
         autodiscover_modules("documents")
         self._needs_catalog = needs_catalog
         self.declared = {
-            name: Entry(app, describe(document))
+            name: AppShape(app, describe(document))
             for name, document in list(registry.items())
             if (app := app_of(document))
         }
         self.snapshot = {
-            name: Entry(app.label, shape)
+            name: AppShape(app.label, shape)
             for app in apps.get_app_configs()
             for name, shape in snapshots.read(app.label).items()
         }
@@ -106,7 +106,7 @@ class Review:
                     f'Set Meta.name = "{former}" on {new["class"]}',
                 )
 
-    def _missing(self, recorded: dict[str, Entry]) -> dict[str, Entry]:
+    def _missing(self, recorded: dict[str, AppShape]) -> dict[str, AppShape]:
         return {n: e for n, e in recorded.items() if n not in registry and "removed" not in e.shape}
 
     def _recorded(self, name: str) -> Shape | None:
@@ -127,9 +127,11 @@ class Review:
         return sha256(json.dumps(self.declared[name].shape, sort_keys=True).encode()).hexdigest()
 
     @cached_property
-    def _in_catalog(self) -> dict[str, Entry]:
+    def _in_catalog(self) -> dict[str, AppShape]:
         """The newest shape that each class has been used in."""
-        return {row.name: Entry(row.app, json.loads(row.shape)) for row in self._rows if row.used}
+        return {
+            row.name: AppShape(row.app, json.loads(row.shape)) for row in self._rows if row.used
+        }
 
     @cached_property
     def _rows(self) -> list[DocumentShape]:

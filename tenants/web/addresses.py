@@ -123,7 +123,7 @@ def _host(request: HttpRequest) -> str:
 
 
 def _is_site(host: str) -> bool:
-    """A host that ALLOWED_HOSTS names outright, not by a pattern, is the operator's."""
+    """Say whether a host is the site's own, or one that ALLOWED_HOSTS names exactly."""
     return host == site_host() or (host in settings.ALLOWED_HOSTS and host[0] != ".")
 
 

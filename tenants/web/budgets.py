@@ -9,9 +9,11 @@ from typing import NamedTuple
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.http.multipartparser import MultiPartParserError
+from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 
 from tenants.context import Payer, Scope
+from tenants.models import Tenant
 from tenants.ratelimits import RateLimit
 from tenants.signals import request_answered, work_started
 from tenants.tiers import Tier, get_tier
@@ -33,9 +35,9 @@ _refused: dict[int, _Refusal] = {}
 def refuse_early(request: HttpRequest, slug: str) -> HttpResponseBase | None:
     """Answer 429 from memory to a caller who was told to wait and has not.
 
-    It goes by credential, so that an outsider learns nothing of a workspace from it.
+    Callers are told apart by credential, so that an outsider learns nothing of a workspace from it.
     """
-    refusal = _refused.get(_caller(request, slug)) if _refused else None
+    refusal = _refused.get(_caller(request, slug))
     if refusal is None or refusal.until <= time.monotonic():
         return None
     return _refuse(request, refusal)
@@ -46,54 +48,43 @@ def serve(
 ) -> HttpResponseBase:
     """Call `respond` and meter it, or answer 429. Only members reach here to spend the budget."""
     started, tenant = time.monotonic(), scope.tenant
-    if not tenant.unlimited:
-        tier = get_tier(scope.payer.tier)
-        if (budget := budget_of(tier)) and (wait := budget.hit(tenant.pk.hex)):
-            if len(_refused) >= REMEMBERED:
-                _refused.clear()
-            refusal = _refused[_caller(request, slug)] = _Refusal(started + wait, scope.payer, tier)
-            return _refuse(request, refusal)
+    if not tenant.unlimited and (wait := _spend(tenant, tier := get_tier(scope.payer.tier))):
+        if len(_refused) >= REMEMBERED:
+            _refused.clear()
+        refusal = _refused[_caller(request, slug)] = _Refusal(started + wait, scope.payer, tier)
+        return _refuse(request, refusal)
     with ExitStack() as stack:
         work_started.send(None, tenant_id=tenant.pk, name="request", request=request, stack=stack)
         response = respond()
-        _report(request, scope.payer, response.status_code, time.monotonic() - started)
+        status, took = response.status_code, time.monotonic() - started
+        request_answered.send(None, payer=scope.payer, request=request, status=status, seconds=took)
     return response
 
 
-def budget_of(tier: Tier) -> RateLimit | None:
+def _spend(tenant: Tenant, tier: Tier) -> float:
+    """Count a request and return 0, or return the seconds until the budget has room for it."""
     if tier.request_rate is None:
-        return None
-    return RateLimit(
-        "budget", tier.request_burst, max(1, round(tier.request_burst / tier.request_rate))
-    )
+        return 0
+    seconds = max(1, round(tier.request_burst / tier.request_rate))
+    return RateLimit("budget", tier.request_burst, seconds).hit(tenant.pk.hex)
 
 
 def _caller(request: HttpRequest, slug: str) -> int:
     return hash((slug, request.META.get("HTTP_AUTHORIZATION"), request.META.get("HTTP_COOKIE")))
 
 
-def _report(request: HttpRequest, payer: Payer, status: int, seconds: float) -> None:
-    request_answered.send(None, payer=payer, request=request, status=status, seconds=seconds)
-
-
-def _refuse(request: HttpRequest, refusal: _Refusal) -> HttpResponseBase:
-    _report(request, refusal.payer, 429, 0)
-    wait = max(1, math.ceil(refusal.until - time.monotonic()))
-    return too_many_requests(request, refusal.tier, wait)
-
-
-def too_many_requests(request: HttpRequest, tier: Tier, wait: int) -> HttpResponse:
+def _refuse(request: HttpRequest, refusal: _Refusal) -> HttpResponse:
+    until, payer, tier = refusal
+    request_answered.send(None, payer=payer, request=request, status=429, seconds=0)
+    wait = max(1, math.ceil(until - time.monotonic()))
     detail = (
         f"This workspace is sending more than the {tier.request_rate:,g} requests a second that "
-        f"the {tier.label} plan allows. Try again in {wait} second{'' if wait == 1 else 's'}."
+        f"the {tier.label} plan allows. Try again in {wait} second{pluralize(wait)}."
     )
-    if is_api(request) or "HTTP_HX_REQUEST" in request.META:
-        response: HttpResponse = JsonResponse({"detail": detail}, status=429)
-    else:
-        response = HttpResponse(_page(request, detail), status=429)
-    response["Retry-After"] = str(wait)
-    response["Cache-Control"] = "no-store"
-    return response
+    headers = {"Retry-After": str(wait), "Cache-Control": "no-store"}
+    if is_api(request) or "HX-Request" in request.headers:
+        return JsonResponse({"detail": detail}, status=429, headers=headers)
+    return HttpResponse(_page(request, detail), status=429, headers=headers)
 
 
 def _page(request: HttpRequest, detail: str) -> str:
@@ -101,7 +92,12 @@ def _page(request: HttpRequest, detail: str) -> str:
     fields, had_files = [], False
     with suppress(BadRequest, SuspiciousOperation, MultiPartParserError):
         fields = [
-            {"name": name, "value": value, "label": name.replace("_", " "), "shown": _typed(value)}
+            {
+                "name": name,
+                "value": value,
+                "label": name.replace("_", " "),
+                "shown": _is_prose(value),
+            }
             for name, values in request.POST.lists()
             for value in values
         ]
@@ -112,6 +108,6 @@ def _page(request: HttpRequest, detail: str) -> str:
     )
 
 
-def _typed(value: str) -> bool:
+def _is_prose(value: str) -> bool:
     """Tell prose, which a person would hate to lose, from tokens and choices."""
     return len(value.split()) > 1

@@ -21,7 +21,7 @@ ANSWERED = (Refused, Http404, PermissionDenied, StorageError)
 
 
 def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
-    """Return None for an error that is nobody's to handle."""
+    """Return the response to an expected error, or None for any other."""
     match error:
         case Refused():
             status, detail = error.status, str(error)

@@ -35,7 +35,7 @@ class NotReady(KeptOut):
 
 
 def check_size(request: HttpRequest) -> None:
-    """Go by the header, since Django would write the whole body to disk before any view ran."""
+    """Check Content-Length, since Django would write the whole body to disk before any view ran."""
     length = str(request.META.get("CONTENT_LENGTH", ""))
     most = GateSettings.get().largest_request
     if length.isdecimal() and (len(length) > 20 or int(length) > most):
@@ -47,7 +47,7 @@ def check_entry(request: HttpRequest, membership: Membership) -> None:
     tenant = membership.tenant
     if tenant.state == Tenant.State.DELETING:
         raise Http404
-    # Such a member's token can only have come from the operator.
+    # Only the operator can have made a token for a member who awaits proof.
     if membership.awaits_proof and not is_api(request):
         if not accounts().has_proved(membership.user, membership.email):
             message = f"This workspace was made for {membership.email}. Confirm that it is yours."

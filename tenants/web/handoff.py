@@ -36,6 +36,7 @@ from tenants.web.urlconf import SITE_PREFIX
 
 # The middleware serves both, so that a project has no URL to include.
 VOUCH_PATH, ARRIVAL_PATH = "/.vouch", "/.arrive"
+# Browsers hold cookies under these names, which also salt their signatures.
 COOKIE, STATE_COOKIE = "workspace_visit", "workspace_visit_state"
 CODE_SECONDS = 60
 
@@ -119,8 +120,11 @@ def handoff_of(request: HttpRequest) -> Handoff | None:
 
 
 @receiver(user_logged_out)
-def end_site_session(request: HttpRequest | None, **kwargs: Any) -> None:
-    """Otherwise the site would vouch again at once for a member who signed out on this host."""
+def end_handoffs(request: HttpRequest | None, user: Any, **kwargs: Any) -> None:
+    """Sign a user out of every workspace's host, and of the site, which would vouch again."""
+    if user is not None:
+        Profile.objects.get_or_create(user=user)
+        Profile.objects.filter(user=user).update(sign_outs=F("sign_outs") + 1)
     if request and (handoff := handoff_of(request)):
         with suppress(InvalidToken):
             key = _cipher().decrypt(handoff.session).decode()
@@ -159,10 +163,3 @@ def _with_cookie(response: HttpResponse, name: str, value: str) -> HttpResponse:
     )
     response["Cache-Control"] = "no-store"
     return response
-
-
-@receiver(user_logged_out)
-def end_handoffs(user: Any, **kwargs: Any) -> None:
-    if user is not None:
-        Profile.objects.get_or_create(user=user)
-        Profile.objects.filter(user=user).update(sign_outs=F("sign_outs") + 1)

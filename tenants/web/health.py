@@ -1,7 +1,5 @@
-"""The web process's health: the platform's probes, and its own connections to the catalog."""
+"""Answer the platform's liveness and readiness probes."""
 
-import threading
-import time
 from collections.abc import Callable
 
 from django.db import DatabaseError, connection
@@ -9,8 +7,6 @@ from django.db.migrations.executor import MigrationExecutor
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from tenants.models import Tenant
-
-IDLE_SECONDS = 5
 
 
 class HealthMiddleware:
@@ -37,21 +33,6 @@ class HealthMiddleware:
         except DatabaseError:
             return _answer(503, "the catalog is out of reach")
         return _answer(200, "ready")
-
-
-class IdleConnectionMiddleware:
-    """Replace a connection that broke while idle. CONN_HEALTH_CHECKS would ask on every request."""
-
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        self.get_response = get_response
-        self.thread = threading.local()
-
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        now = time.monotonic()
-        idle, self.thread.last_used = now - getattr(self.thread, "last_used", now), now
-        if idle > IDLE_SECONDS and connection.connection and not connection.is_usable():
-            connection.close()
-        return self.get_response(request)
 
 
 def _has_pending_migrations() -> bool:

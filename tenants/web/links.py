@@ -1,12 +1,9 @@
 """Links that cross the edge of a workspace. Within one, Django's own reverse() is right."""
 
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urljoin
 
 from django.conf import settings
-from django.core.signals import setting_changed
-from django.dispatch import receiver
 from django.urls import NoReverseMatch, get_script_prefix, get_urlconf, reverse
 from django.utils.encoding import iri_to_uri
 
@@ -20,7 +17,7 @@ from tenants.web.urlconf import using
 def workspace_url(name: str | None = None, *args: Any, tenant: Tenant | None = None) -> str:
     """Return the absolute URL of a view in a workspace, by default the active one's front page."""
     root = root_of(tenant or current_tenant())
-    return root + path_in_workspace(name, *args) if name else root
+    return root + _relative(name, args, Core.get().workspace_urlconf) if name else root
 
 
 def workspace_root() -> str:
@@ -28,12 +25,6 @@ def workspace_root() -> str:
     return get_script_prefix() + getattr(get_urlconf(), "prefix", "")
 
 
-@lru_cache(typed=True)
-def path_in_workspace(name: str, *args: Any) -> str:
-    return _relative(name, args, Core.get().workspace_urlconf)
-
-
-@lru_cache(typed=True)
 def site_url(name: str, *args: Any) -> str:
     """Return a link, for a page or a redirect, to a view or path outside every workspace."""
     return for_page(absolute_site_url(name, *args))
@@ -58,9 +49,3 @@ def for_page(url: str) -> str:
 
 def _relative(name: str, args: tuple[Any, ...], urlconf: str) -> str:
     return reverse(name, urlconf, args).removeprefix(iri_to_uri(get_script_prefix()))
-
-
-@receiver(setting_changed)
-def _forget(**kwargs: Any) -> None:
-    path_in_workspace.cache_clear()
-    site_url.cache_clear()

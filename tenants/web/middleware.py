@@ -141,7 +141,7 @@ def _inside(scope: Scope, urlconf: WorkspaceURLconf, zone: str) -> Iterator[None
 
 
 def _enter_for_each(chunks: Iterator[bytes], enter: Enter) -> Iterator[bytes]:
-    """Hold the tenant only while a chunk is made: between chunks the thread is the server's."""
+    """Enter the tenant only while a chunk is made, since the server reuses the thread between."""
     while True:
         with enter():
             chunk = next(chunks, None)

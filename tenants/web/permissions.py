@@ -97,7 +97,7 @@ def _class_layers(view: Any, method: str) -> Iterator[Any]:
 
 def _wrappers_above(function: Any) -> Iterator[Any]:
     for wrapper in _above_operations.get(function, ()):
-        # Unless it has since become an operation of its own.
+        # Skip a wrapper that has since become an operation of its own.
         if ninja.operation_made_from(wrapper).view_func is function:
             yield wrapper
 

@@ -21,7 +21,7 @@ from tenants.workspaces.models import DomainClaim
 
 
 class DomainSettings(Section):
-    # The address and port of the DNS server to ask for proofs. By default, the system's.
+    # The IP and port of the DNS server to ask for proofs. By default, the system's.
     dns_server: tuple[str, int] | None = None
 
 
@@ -77,6 +77,7 @@ def _normalise(name: str) -> str:
 
 
 def _is_proved(claim: DomainClaim) -> bool:
+    # dnspython is slow to import, and only custom domains need it.
     import dns.exception
     import dns.resolver
 

@@ -1,4 +1,4 @@
-"""Invitations. Accepting one takes both its link and an account under the invited address."""
+"""Invitations. Accepting one takes both its link and an account under the invited email."""
 
 import secrets
 from datetime import timedelta
@@ -21,7 +21,7 @@ from tenants.web.gates import check_open
 from tenants.web.links import absolute_site_url
 from tenants.workspaces import mail
 from tenants.workspaces.audit import record
-from tenants.workspaces.members import MEMBERS, one_at_a_time, require_authority
+from tenants.workspaces.members import MEMBERS, lock_members, require_authority
 from tenants.workspaces.models import Invitation
 
 LIFETIME = timedelta(days=7)
@@ -32,7 +32,7 @@ INVITATIONS = RateLimit("invitations", 100, 3600)
 def invite(emails: list[str], role: Role, *, by: Membership) -> list[Invitation]:
     """Invite those who are not members yet, or renew their invitations. All or none."""
     tenant = by.tenant
-    with one_at_a_time(tenant, by):
+    with lock_members(tenant, by):
         require_authority(by, role, *(i.role for i in tenant.invitations.filter(email__in=emails)))
         present = set(tenant.memberships.values_list("email", flat=True))
         emails = [email for email in emails if email not in present]
@@ -42,15 +42,14 @@ def invite(emails: list[str], role: Role, *, by: Membership) -> list[Invitation]
         MEMBERS.check(len(emails), used=len(present) + waiting.count())
         if not tenant.unlimited:
             INVITATIONS.spend(str(by.user_id), len(emails))
+        for email in emails:
+            record(tenant, "invitation.sent", f"Invited {email} as {role.label}", by=by.user)
         return [_renew(email, role, by) for email in emails]
 
 
 def ask_for_proof(member: Membership) -> str:
-    """Mail and return a link that gives this membership to the true holder of its address."""
-    invitation, _ = member.tenant.invitations.update_or_create(
-        email=member.email, defaults={"role": member.role, "sender": member, **_fresh_link()}
-    )
-    link = link_to(invitation)
+    """Mail and return a link that gives this membership to the true holder of its email."""
+    link = link_to(_renew(member.email, member.role, member))
     text = f"Sign in with an account under this address, and open this link to take it:\n\n{link}"
     mail.send(member.email, f"{member.tenant.name} was made for you", text)
     return link
@@ -93,7 +92,7 @@ def accept_invitation(invitation: Invitation, user: Any) -> None:
     if not is_for(invitation, user):
         raise Refused(f"This invitation is for {invitation.email}.")
     check_open(tenant)
-    with enter(tenant), one_at_a_time(tenant):
+    with enter(tenant), lock_members(tenant):
         unused = tenant.invitations.filter(nonce=invitation.nonce, expires__gt=timezone.now())
         holder = tenant.memberships.filter(email=invitation.email).first()
         if not unused or (holder and not holder.awaits_proof and holder.user_id != user.pk):
@@ -107,17 +106,12 @@ def accept_invitation(invitation: Invitation, user: Any) -> None:
             record(tenant, "member.joined", f"Joined as {invitation.get_role_display()}", by=user)
 
 
-def _renew(email: str, role: Role, sender: Membership) -> Invitation:
-    invitation, _ = sender.tenant.invitations.update_or_create(
-        email=email, defaults={"role": role, "sender": sender, **_fresh_link()}
-    )
-    record(sender.tenant, "invitation.sent", f"Invited {email} as {role.label}", by=sender.user)
-    return invitation
-
-
-def _fresh_link() -> dict[str, Any]:
-    """A new nonce ends the link that was sent before."""
-    return {"nonce": secrets.token_hex(12), "expires": timezone.now() + LIFETIME}
+def _renew(email: str, role: int, sender: Membership) -> Invitation:
+    """Create or replace an invitation. The new nonce ends any link that was sent before."""
+    link = {"nonce": secrets.token_hex(12), "expires": timezone.now() + LIFETIME}
+    return sender.tenant.invitations.update_or_create(
+        email=email, defaults={"role": role, "sender": sender, **link}
+    )[0]
 
 
 def _letter(invitation: Invitation) -> str:

@@ -18,12 +18,12 @@ def tell_owners(tenant: Tenant, subject: str, text: str) -> None:
         send(Member.of(owner).contact, f"{tenant.name}: {subject}", text)
 
 
-def send(address: str, subject: str, text: str) -> bool:
-    return send_all([(address, subject, text)])
+def send(email: str, subject: str, text: str) -> bool:
+    return send_all([(email, subject, text)])
 
 
 def send_all(letters: list[tuple[str, str, str]]) -> bool:
-    """Send (address, subject, text) on one connection, and say whether they are on their way."""
+    """Send (email, subject, text) on one connection, and say whether they are on their way."""
     try:
         send_mass_mail([(" ".join(about.split()), text, None, [to]) for to, about, text in letters])
     except OSError as error:

@@ -22,7 +22,7 @@ MEMBERS = Quota(
 
 
 def change_role(member: Membership, role: Role, *, by: Membership) -> None:
-    with one_at_a_time(by.tenant, member, by):
+    with lock_members(by.tenant, member, by):
         require_authority(by, member.role, role)
         if member.role == role:
             return
@@ -46,7 +46,7 @@ def transfer_ownership(member: Membership, *, by: Membership) -> None:
 
 def remove_member(member: Membership, *, by: Membership) -> None:
     """End a membership, with its tokens and invitations. What the person wrote stays theirs."""
-    with one_at_a_time(by.tenant, member, by):
+    with lock_members(by.tenant, member, by):
         if member.pk == by.pk:
             _keep_an_owner(member)
             record(by.tenant, "member.left", "Left the workspace", by=by.user)
@@ -62,8 +62,8 @@ def require_authority(actor: Membership, *roles: int) -> None:
 
 
 @contextmanager
-def one_at_a_time(tenant: Tenant, *members: Membership) -> Iterator[None]:
-    """Take turns and reread roles, or two owners could each demote the other."""
+def lock_members(tenant: Tenant, *members: Membership) -> Iterator[None]:
+    """Lock the tenant and reread these roles, or two owners could each demote the other."""
     with transaction.atomic():
         Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
         for member in members:

@@ -7,8 +7,33 @@ from django.utils import timezone
 from tenants.models import Membership, Role, Tenant
 
 
+class Invitation(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
+    email = models.EmailField()
+    role = models.PositiveSmallIntegerField(choices=Role)
+    # An invitation goes when its sender does.
+    sender = models.ForeignKey(Membership, models.CASCADE, related_name="invitations")
+    # Signed to make the link, so the catalog alone opens no invitation.
+    nonce = models.CharField(max_length=32, unique=True)
+    expires = models.DateTimeField()
+
+    class Meta:
+        app_label = "tenants_workspaces"
+        db_table = "tenants_invitation"
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "email"], name="one_invitation_an_email")
+        ]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def expired(self) -> bool:
+        return self.expires <= timezone.now()
+
+
 class PlanRequest(models.Model):
-    """An owner's wish for another tier. It spends the operator's money, so it needs approval."""
+    """An owner's request for another tier. It spends the operator's money, so it needs approval."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -48,7 +73,7 @@ class AuditEvent(models.Model):
     # "topic.verb", such as "member.removed".
     action = models.CharField(max_length=40)
     summary = models.TextField()
-    # An address, so that the event outlasts the account. Empty for the system itself.
+    # An email, so that the event outlasts the account. Empty for the system itself.
     actor = models.CharField(max_length=254, blank=True)
     at = models.DateTimeField(auto_now_add=True)
 
@@ -63,31 +88,6 @@ class AuditEvent(models.Model):
     @property
     def topic(self) -> str:
         return self.action.partition(".")[0]
-
-
-class Invitation(models.Model):
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
-    email = models.EmailField()
-    role = models.PositiveSmallIntegerField(choices=Role)
-    # An invitation goes when its sender does.
-    sender = models.ForeignKey(Membership, models.CASCADE, related_name="invitations")
-    # Signed to make the link, so the catalog alone opens no invitation.
-    nonce = models.CharField(max_length=32, unique=True)
-    expires = models.DateTimeField()
-
-    class Meta:
-        app_label = "tenants_workspaces"
-        db_table = "tenants_invitation"
-        constraints = [
-            models.UniqueConstraint(fields=["tenant", "email"], name="one_invitation_an_email")
-        ]
-
-    def __str__(self) -> str:
-        return self.email
-
-    @property
-    def expired(self) -> bool:
-        return self.expires <= timezone.now()
 
 
 class DomainClaim(models.Model):

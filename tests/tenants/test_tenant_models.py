@@ -1,5 +1,7 @@
 """A project's own ORM models, built on TenantModel."""
 
+from operator import itemgetter, methodcaller
+
 import pytest
 from django.core.management import call_command
 from django.db import models, transaction
@@ -126,7 +128,7 @@ def test_cached_rows_are_not_served_to_the_next_tenant(acme, neighbour, ours):
     with acme.enter():
         assert kept
     with neighbour.enter():
-        for use in (list, len, bool, lambda rows: rows[0]):
+        for use in (list, len, bool, itemgetter(0), methodcaller("count"), methodcaller("exists")):
             with pytest.raises(WrongTenant):
                 use(kept)
 

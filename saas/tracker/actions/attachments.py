@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from saas.tracker.actions.issues import record
 from saas.tracker.batch import Batch, commit
-from saas.tracker.documents import Attachment, Change, Issue
+from saas.tracker.documents import Attachment, FieldChange, Issue
 from saas.tracker.projects import get_project
 from saas.tracker.reading import files_of
 from saas.tracker.values import ATTACHMENT_BYTES, ATTACHMENT_MB, ATTACHMENTS_AN_ISSUE, Person
@@ -53,7 +53,9 @@ def attach_file(
 
     def work(batch: Batch) -> None:
         if number is not None:
-            record(batch, batch.load_issue(number), by, Change(field="file", new=attachment.name))
+            record(
+                batch, batch.load_issue(number), by, FieldChange(field="file", new=attachment.name)
+            )
         attachment.save()
 
     commit(key, work)
@@ -66,7 +68,7 @@ def remove_file(key: str, attachment_id: str, by: Member) -> Attachment:
         attachment: Attachment = batch.load(read)[0]
         if attachment.number is not None:
             issue = Issue.objects.get(project=key, number=attachment.number)
-            record(batch, issue, by, Change(field="file", old=attachment.name))
+            record(batch, issue, by, FieldChange(field="file", old=attachment.name))
         attachment.delete()
         return attachment
 

@@ -4,11 +4,11 @@ from functools import partial
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+from saas.tracker.actions.idempotency import IdempotentRequest
 from saas.tracker.actions.issues import record
 from saas.tracker.actions.references import follow_references
-from saas.tracker.actions.repeats import Once
 from saas.tracker.batch import Batch, commit
-from saas.tracker.documents import Change, Comment, Issue
+from saas.tracker.documents import Comment, FieldChange, Issue
 from saas.tracker.history import without_conflicts
 from saas.tracker.inputs import CommentChanges, NewComment
 from saas.tracker.values import Person
@@ -18,17 +18,17 @@ from tenants import Member, Role
 def add_comment(
     key: str, number: int, new: NewComment, by: Member, idempotency_key: str = ""
 ) -> Comment:
-    once = Once(key, by, idempotency_key, number, new)
+    request = IdempotentRequest(key, by, idempotency_key, number, new)
 
     def work(batch: Batch) -> Comment:
         read = partial(Issue.objects.get, project=key, number=number)
-        issue, repeat = batch.load(read, once.earlier)
-        if repeat:
-            return Comment.objects.get(project=key, number=number, serial=repeat.serial)
+        issue, earlier = batch.load(read, request.earlier)
+        if earlier:
+            return Comment.objects.get(project=key, number=number, serial=earlier.serial)
         comment = Comment(project=key, author=Person.of(by), body=new.body)
         issue.updated = comment.created
         batch.append(issue, comment)
-        once.remember(number, comment.serial)
+        request.remember(number, comment.serial)
         follow_references(batch, issue, by, comment.body)
         return comment
 
@@ -72,7 +72,7 @@ def delete_comment(key: str, number: int, serial: int, by: Member) -> None:
         comment.delete()
         issue.comments -= 1
         batch.mark_edited(issue)
-        record(batch, issue, by, Change(field="comment"))
+        record(batch, issue, by, FieldChange(field="comment"))
 
     commit(key, work)
 

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from saas.tracker.actions.idempotency import IdempotentRequest
 from saas.tracker.actions.references import follow_references
-from saas.tracker.actions.repeats import Once
 from saas.tracker.batch import Batch, commit
-from saas.tracker.documents import Change, DeletedIssue, Event, Issue, IssueFields
+from saas.tracker.documents import DeletedIssue, Event, FieldChange, Issue, IssueFields
 from saas.tracker.history import describe, without_conflicts
 from saas.tracker.inputs import BulkChanges, Invalid, NewIssue, PropertyChanges
 from saas.tracker.projects import check_room, get_project, issues_to_count
@@ -27,17 +27,17 @@ class Outcome(NamedTuple):
 def create_issue(key: str, new: NewIssue, by: Member, idempotency_key: str = "") -> Issue:
     """Raises Invalid, or QuotaExceeded if the plan is full."""
     fields = {**vars(new), "assignee": _assignee(new.assignee, by)}
-    once, count = Once(key, by, idempotency_key, new), issues_to_count()
+    request, count = IdempotentRequest(key, by, idempotency_key, new), issues_to_count()
 
     def work(batch: Batch) -> Issue:
-        repeat, used = batch.load(once.earlier, count)
-        if repeat:
-            return Issue.objects.get(project=key, number=repeat.number)
+        earlier, used = batch.load(request.earlier, count)
+        if earlier:
+            return Issue.objects.get(project=key, number=earlier.number)
         check_room(used)
         now = timezone.now()
         issue = Issue(project=key, reporter=Person.of(by), created=now, updated=now, **fields)
         batch.add(issue)
-        once.remember(issue.number)
+        request.remember(issue.number)
         follow_references(batch, issue, by, issue.body, assigned=True)
         return issue
 
@@ -77,7 +77,7 @@ def delete_issue(key: str, number: int, by: Member, revision: str | None = None)
         issue = batch.load_issue(number)
         if revision is not None:
             issue.expect(revision)
-        record(batch, issue, by, Change(field="deleted"))
+        record(batch, issue, by, FieldChange(field="deleted"))
         batch.replace(issue, None)
         DeletedIssue(**_fields(issue), deleted_by=Person.of(by)).save()
         issue.delete()
@@ -96,14 +96,14 @@ def restore_issue(key: str, number: int, by: Member) -> Issue:
         check_room(used)
         issue = Issue(**_fields(deleted))
         batch.replace(None, issue)
-        record(batch, issue, by, Change(field="restored"))
+        record(batch, issue, by, FieldChange(field="restored"))
         deleted.delete()
         return issue
 
     return commit(key, work)
 
 
-def record(batch: Batch, issue: Issue, by: Member, *changes: Change) -> None:
+def record(batch: Batch, issue: Issue, by: Member, *changes: FieldChange) -> None:
     """Add to an issue's history."""
     issue.updated = timezone.now()
     batch.append(issue, Event(project=issue.project, author=Person.of(by), changes=list(changes)))
@@ -159,16 +159,16 @@ def _values(changes: PropertyChanges, by: Member) -> dict[str, Any]:
     return values
 
 
-def _assignee(address: str | None, by: Member) -> Person | None:
-    if not address:
+def _assignee(email: str | None, by: Member) -> Person | None:
+    if not email:
         return None
-    address = address.lower()
-    if address in ("me", by.email):
+    email = email.lower()
+    if email in ("me", by.email):
         return Person.of(by)
     for member in members():
-        if address in (member.email, member.contact.lower()):
+        if email in (member.email, member.contact.lower()):
             return Person.of(member)
-    raise Invalid(f"Assignee: {address} is not a member of this workspace. Invite them first.")
+    raise Invalid(f"Assignee: {email} is not a member of this workspace. Invite them first.")
 
 
 def _labels(labels: list[str], changes: PropertyChanges) -> list[str]:

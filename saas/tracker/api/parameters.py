@@ -1,27 +1,21 @@
 """Parameters that several operations take."""
 
-from django.http import HttpRequest
 from pydantic import BaseModel, Field
 
-from saas.tracker.actions.repeats import digest
+from saas.tracker.actions.idempotency import digest
 from saas.tracker.listing import IssueFilter
 
-# Described by hand, since having ninja parse a header would copy every header of every request.
-IDEMPOTENT = {
-    "parameters": [
-        {
-            "in": "header",
-            "name": "Idempotency-Key",
-            "schema": {"type": "string"},
-            "description": "Sent again within a day, the same request creates nothing new.",
-        }
-    ]
-}
 
+class Idempotency(BaseModel):
+    key: str = Field(
+        "",
+        alias="Idempotency-Key",
+        description="Sent again within a day, the same request creates nothing new.",
+    )
 
-def idempotency_key(request: HttpRequest) -> str:
-    key = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
-    return digest(key) if key else ""
+    @property
+    def digest(self) -> str:
+        return digest(self.key) if self.key else ""
 
 
 class Paging(BaseModel):

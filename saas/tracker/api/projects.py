@@ -1,11 +1,13 @@
-from django.http import HttpRequest, HttpResponse
-from ninja import Router
+from django.http import HttpRequest
+from ninja import Header, Router
 
 from saas.tracker.actions import projects as actions
-from saas.tracker.api.parameters import IDEMPOTENT, idempotency_key
-from saas.tracker.api.replies import Items, ProjectOut, reply, reply_items
+from saas.tracker.api.parameters import Idempotency
+from saas.tracker.api.replies import Items, ProjectOut
+from saas.tracker.documents import Project
 from saas.tracker.inputs import NewProject, ProjectChanges
 from saas.tracker.projects import all_projects, get_project
+from storage_backends import Page
 from tenants import Role, current_member
 
 router = Router(tags=["Projects"])
@@ -13,33 +15,34 @@ PROJECT = "projects/{key:key}"
 
 
 @router.get("projects", response=Items[ProjectOut])
-def list_projects(request: HttpRequest) -> HttpResponse:
-    return reply_items(ProjectOut, all_projects())
+def list_projects(request: HttpRequest) -> Page[Project]:
+    return Page(all_projects(), None)
 
 
-@router.post("projects", response={201: ProjectOut}, openapi_extra=IDEMPOTENT)
-def create_project(request: HttpRequest, new: NewProject) -> HttpResponse:
-    return reply(ProjectOut, actions.create_project(new, idempotency_key(request)), 201)
+@router.post("projects", response={201: ProjectOut})
+def create_project(
+    request: HttpRequest, new: NewProject, idempotency: Header[Idempotency]
+) -> Project:
+    return actions.create_project(new, idempotency.digest)
 
 
 @router.get(PROJECT, response=ProjectOut)
-def read_project(request: HttpRequest, key: str) -> HttpResponse:
-    return reply(ProjectOut, get_project(key))
+def read_project(request: HttpRequest, key: str) -> Project:
+    return get_project(key)
 
 
 @router.patch(PROJECT, response=ProjectOut)
-def rename_project(request: HttpRequest, key: str, changes: ProjectChanges) -> HttpResponse:
+def rename_project(request: HttpRequest, key: str, changes: ProjectChanges) -> Project:
     """Needs the Admin role."""
     current_member().require(Role.ADMIN)
-    return reply(ProjectOut, actions.rename_project(key, changes))
+    return actions.rename_project(key, changes)
 
 
 @router.delete(PROJECT, response={204: None})
-def delete_project(request: HttpRequest, key: str) -> HttpResponse:
+def delete_project(request: HttpRequest, key: str) -> None:
     """Needs the Admin role. The project's issues cannot be restored."""
     current_member().require(Role.ADMIN)
     actions.delete_project(key)
-    return HttpResponse(status=204)
 
 
 @router.get(f"{PROJECT}/labels", response=dict[str, int])

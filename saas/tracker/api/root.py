@@ -7,16 +7,30 @@ from django.shortcuts import render
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 from ninja.openapi.schema import OpenAPISchema
+from ninja.renderers import BaseRenderer
+from pydantic_core import to_json
 
 import saas.tracker.converters  # noqa: F401
 from saas.tracker.api import issues, projects, threads
-from saas.tracker.api.replies import Problem
+from saas.tracker.api.replies import ErrorOut
 from saas.tracker.imports.api import router as imports
 from saas.tracker.inputs import explain
 from tenants import Role, requires
 
 
+class Renderer(BaseRenderer):
+    """Writes times in full, where Django's encoder would cut them to milliseconds."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return to_json(data)
+
+
 class Api(NinjaAPI):
+    def get_content_type(self) -> str:
+        return "application/json"
+
     def get_openapi_operation_id(self, operation: Any) -> str:
         return str(operation.view_func.__name__)
 
@@ -24,14 +38,14 @@ class Api(NinjaAPI):
         """Add what the middleware does for every operation: it takes a token, and may refuse."""
         schema = super().get_openapi_schema(**options)
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        schema["components"]["schemas"]["ErrorOut"] = ErrorOut.model_json_schema()
         schema["security"] = [{"token": []}]
-        problem = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        error = {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorOut"}}}
         for path in schema["paths"].values():
             for operation in path.values():
                 operation["responses"] |= {
-                    "4XX": {"description": "Refused. `detail` says why.", "content": problem},
-                    503: {"description": "Try again after `Retry-After`.", "content": problem},
+                    "4XX": {"description": "Refused. `detail` says why.", "content": error},
+                    503: {"description": "Try again after `Retry-After`.", "content": error},
                 }
         return schema
 
@@ -40,6 +54,7 @@ api = Api(
     title="Freehold",
     version="1",
     description="Create a token in the workspace's settings, and send it as a bearer token.",
+    renderer=Renderer(),
     docs_url=None,
     urls_namespace="api",
 )

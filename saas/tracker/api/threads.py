@@ -1,16 +1,17 @@
 """What belongs to an issue: comments, history and attachments."""
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from ninja import File, Query, Router, UploadedFile
+from django.http import HttpRequest, HttpResponseBase
+from ninja import File, Header, Query, Router, UploadedFile
 
 from saas.tracker import reading
 from saas.tracker.actions import attachments, comments
 from saas.tracker.api.issues import ISSUE
-from saas.tracker.api.parameters import IDEMPOTENT, Paging, idempotency_key
+from saas.tracker.api.parameters import Idempotency, Paging
 from saas.tracker.api.projects import PROJECT
-from saas.tracker.api.replies import AttachmentOut, CommentOut, EventOut, Items, reply, reply_items
-from saas.tracker.documents import Comment, Event
+from saas.tracker.api.replies import AttachmentOut, CommentOut, EventOut, Items
+from saas.tracker.documents import Attachment, Comment, Event
 from saas.tracker.inputs import CommentChanges, NewComment
+from storage_backends import Page
 from tenants import current_member
 
 router = Router(tags=["Comments, history and files"])
@@ -22,59 +23,54 @@ BINARY: dict[str, object] = {kind: {} for kind in ("application/octet-stream", *
 @router.get(f"{ISSUE}/comments", response=Items[CommentOut])
 def list_comments(
     request: HttpRequest, key: str, number: int, paging: Query[Paging]
-) -> HttpResponse:
-    page = reading.entries(Comment, key, number, paging.limit, paging.cursor)
-    return reply_items(CommentOut, page.items, page.next)
+) -> Page[Comment]:
+    return reading.entries(Comment, key, number, paging.limit, paging.cursor)
 
 
-@router.post(f"{ISSUE}/comments", response={201: CommentOut}, openapi_extra=IDEMPOTENT)
-def add_comment(request: HttpRequest, key: str, number: int, new: NewComment) -> HttpResponse:
-    comment = comments.add_comment(key, number, new, current_member(), idempotency_key(request))
-    return reply(CommentOut, comment, 201)
+@router.post(f"{ISSUE}/comments", response={201: CommentOut})
+def add_comment(
+    request: HttpRequest, key: str, number: int, new: NewComment, idempotency: Header[Idempotency]
+) -> Comment:
+    return comments.add_comment(key, number, new, current_member(), idempotency.digest)
 
 
 @router.patch(COMMENT, response=CommentOut)
 def edit_comment(
     request: HttpRequest, key: str, number: int, serial: int, changes: CommentChanges
-) -> HttpResponse:
+) -> Comment:
     """Only its author may."""
-    return reply(CommentOut, comments.edit_comment(key, number, serial, changes, current_member()))
+    return comments.edit_comment(key, number, serial, changes, current_member())
 
 
 @router.delete(COMMENT, response={204: None})
-def delete_comment(request: HttpRequest, key: str, number: int, serial: int) -> HttpResponse:
+def delete_comment(request: HttpRequest, key: str, number: int, serial: int) -> None:
     """Its author or an admin may."""
     comments.delete_comment(key, number, serial, current_member())
-    return HttpResponse(status=204)
 
 
 @router.get(f"{ISSUE}/history", response=Items[EventOut])
-def list_history(
-    request: HttpRequest, key: str, number: int, paging: Query[Paging]
-) -> HttpResponse:
-    page = reading.entries(Event, key, number, paging.limit, paging.cursor)
-    return reply_items(EventOut, page.items, page.next)
+def list_history(request: HttpRequest, key: str, number: int, paging: Query[Paging]) -> Page[Event]:
+    return reading.entries(Event, key, number, paging.limit, paging.cursor)
 
 
 @router.get(f"{ISSUE}/attachments", response=Items[AttachmentOut])
-def list_attachments(request: HttpRequest, key: str, number: int) -> HttpResponse:
-    return reply_items(AttachmentOut, reading.files_of(key, number))
+def list_attachments(request: HttpRequest, key: str, number: int) -> Page[Attachment]:
+    return Page(reading.files_of(key, number), None)
 
 
 @router.post(f"{ISSUE}/attachments", response={201: AttachmentOut})
 def attach_file(
     request: HttpRequest, key: str, number: int, file: File[UploadedFile]
-) -> HttpResponse:
-    return reply(AttachmentOut, attachments.attach_file(key, number, file, current_member()), 201)
+) -> Attachment:
+    return attachments.attach_file(key, number, file, current_member())
 
 
 @router.get(ATTACHMENT, openapi_extra={"responses": {200: {"content": BINARY}}})
 def download_attachment(request: HttpRequest, key: str, attachment_id: str) -> HttpResponseBase:
-    """The file itself, or a redirect to a short-lived address of it."""
+    """The file itself, or a redirect to a short-lived URL for it."""
     return reading.download(key, attachment_id)
 
 
 @router.delete(ATTACHMENT, response={204: None})
-def remove_attachment(request: HttpRequest, key: str, attachment_id: str) -> HttpResponse:
+def remove_attachment(request: HttpRequest, key: str, attachment_id: str) -> None:
     attachments.remove_file(key, attachment_id, current_member())
-    return HttpResponse(status=204)

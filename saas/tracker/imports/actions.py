@@ -6,9 +6,9 @@ from typing import Any
 from django.core.files import File
 from django.utils import timezone
 
-from saas.tracker.imports.documents import Import, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.people import People
-from saas.tracker.imports.reading import Mapping, Sheet, Survey, Unreadable, survey
+from saas.tracker.imports.reading import Mapping, Sheet, Survey, UnreadableFile, survey
 from saas.tracker.imports.reading.problems import quoted
 from saas.tracker.imports.tasks import end_import, run_import
 from saas.tracker.projects import ISSUES, get_project
@@ -26,7 +26,7 @@ def find_import(project: str, id: str) -> tuple[Import, ImportSource]:
 
 
 def upload_file(project: str, file: "File[Any]") -> Import:
-    """Keep a file for its preview. Raises Unreadable, and then keeps nothing."""
+    """Keep a file for its preview. Raises UnreadableFile, and then keeps nothing."""
     get_project(project)
     run, source = _store(project, file, survey(Sheet(file, Mapping())))
     with atomic():
@@ -53,7 +53,7 @@ def start_import(run: Import, source: ImportSource, mapping: Mapping, found: Sur
 
 def cancel_import(run: Import) -> None:
     """Discard a preview, or stop a running import and keep the issues that it has written."""
-    if run.state == State.PREVIEW:
+    if run.state == ImportState.PREVIEW:
         with atomic():
             ImportSource.objects.get(project=run.project, id=run.id).delete()
             run.delete()
@@ -62,14 +62,14 @@ def cancel_import(run: Import) -> None:
 
 
 def _check_ready(project: str, mapping: Mapping, found: Survey) -> None:
-    # As many rows as the project has had issues may be imported already. The worker looks.
+    # Up to one row for each issue may be imported already. The worker checks exactly.
     certainly_new = found.rows - get_project(project).last_number
     if found.question:
-        raise Unreadable(found.question)
+        raise UnreadableFile(found.question)
     people = People(mapping.people)
     for name, email in mapping.people.items():
         if email and not people.member(name):
-            raise Unreadable(f"{quoted(email)} is not a member of this workspace.")
+            raise UnreadableFile(f"{quoted(email)} is not a member of this workspace.")
     if certainly_new > 0:
         ISSUES.check(certainly_new)
 
@@ -81,7 +81,7 @@ def _store(project: str, file: "File[Any]", found: Survey) -> tuple[Import, Impo
 
 
 def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -> None:
-    run.state, run.rows, source.mapping = State.CHECKING, found.rows, mapping
+    run.state, run.rows, source.mapping = ImportState.CHECKING, found.rows, mapping
     with atomic():
         run.save()
         source.save()
@@ -90,5 +90,5 @@ def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -
 
 def _discard_forgotten(project: str) -> None:
     for run in Import.objects.filter(project=project).scan():
-        if run.state == State.PREVIEW and run.created < timezone.now() - PREVIEWS_KEPT_FOR:
+        if run.state == ImportState.PREVIEW and run.created < timezone.now() - PREVIEWS_KEPT_FOR:
             cancel_import(run)

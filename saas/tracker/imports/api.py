@@ -9,7 +9,7 @@ from pydantic import Field
 
 import saas.tracker.converters  # noqa: F401
 from saas.tracker.imports import actions
-from saas.tracker.imports.documents import Import, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.export import export_issues, export_problems
 from saas.tracker.imports.reading import Mapping, Problem
 from saas.tracker.listing import IssueFilter
@@ -30,7 +30,7 @@ class ImportOut(Schema):
     id: str
     filename: str
     created: datetime
-    state: State
+    state: ImportState
     error: str = Field(description="Why the import failed, if it did.")
     rows: int
     imported: int

@@ -11,10 +11,10 @@ from typing import IO
 from django.core.files.base import ContentFile, File
 
 from saas.tracker.imports.csv_text import BOM, csv_line
-from saas.tracker.imports.documents import Import, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.people import People
 from saas.tracker.imports.planned import PlannedIssue, earlier_proofs, plan_issues
-from saas.tracker.imports.reading import Problem, Row, Sheet, read_rows, survey
+from saas.tracker.imports.reading import IssueRow, Problem, Sheet, read_rows, survey
 from saas.tracker.imports.reading.problems import quoted
 from saas.tracker.projects import ISSUES
 from storage_backends import atomic, open_file, save_file
@@ -39,7 +39,7 @@ def check_file(run: Import, source: ImportSource) -> None:
     source.upload = None
     source.parts, source.starts = [name for name, _ in parts], [start for _, start in parts]
     _check_room(run, source)
-    run.state = State.IMPORTING
+    run.state = ImportState.IMPORTING
     with atomic():
         run.save()
         source.save()
@@ -59,11 +59,11 @@ def _columns_left_out(sheet: Sheet) -> list[str]:
 
 
 def _without_problems(
-    items: Iterable[Row | Problem], run: Import, source: ImportSource, report: IO[bytes]
-) -> Iterator[Row]:
+    items: Iterable[IssueRow | Problem], run: Import, source: ImportSource, report: IO[bytes]
+) -> Iterator[IssueRow]:
     report.write(BOM + csv_line(["Row", "Imported", "Problem"]))
     for item in items:
-        if isinstance(item, Row):
+        if isinstance(item, IssueRow):
             yield item
             continue
         run.skipped += item.skipped

@@ -14,7 +14,7 @@ from saas.tracker.values import Person
 from storage_backends import Detail, FileName
 
 
-class State(TextChoices):
+class ImportState(TextChoices):
     PREVIEW = "preview", "Not started"
     CHECKING = "checking"
     IMPORTING = "importing"
@@ -34,7 +34,7 @@ class Import(InProject):
     filename: str
     author: Person
     created: datetime = Field(default_factory=timezone.now)
-    state: State = State.PREVIEW
+    state: ImportState = ImportState.PREVIEW
     error: str = ""
     # Rows of the file, and how many of them cannot become issues.
     rows: int = 0
@@ -49,7 +49,7 @@ class Import(InProject):
 
     @property
     def running(self) -> bool:
-        return self.state in (State.CHECKING, State.IMPORTING)
+        return self.state in (ImportState.CHECKING, ImportState.IMPORTING)
 
     @property
     def importable(self) -> int:

@@ -6,8 +6,8 @@ from collections import Counter
 from saas.tracker.values import Person
 from tenants import Member, members
 
-_ADDRESS = r"[^\s<>@,;]+@[^\s<>@,;]+"
-_NAMED = re.compile(rf"([^<>]*)<({_ADDRESS})>")
+_EMAIL = r"[^\s<>@,;]+@[^\s<>@,;]+"
+_NAMED = re.compile(rf"([^<>]*)<({_EMAIL})>")
 
 
 class People:
@@ -28,13 +28,13 @@ class People:
         return self._known.get(identity.casefold())
 
     def person(self, written: str) -> Person | None:
-        """Return the member, or else someone with this name and any address written beside it."""
+        """Return the member, or else someone with this name and any email written beside it."""
         if not (written := written.strip()):
             return None
         if member := self.member(written):
             return Person.of(member)
         name, email = _split(written)
-        # With their address kept, they find their issues when they join.
+        # With their email kept, they find their issues when they join.
         return Person(name=name, email="" if written in self._chosen else email)
 
 
@@ -50,4 +50,4 @@ def spell(person: Person | None) -> str:
 def _split(written: str) -> tuple[str, str]:
     if named := _NAMED.fullmatch(written):
         return named[1].strip() or named[2], named[2].lower()
-    return written, written.lower() if re.fullmatch(_ADDRESS, written) else ""
+    return written, written.lower() if re.fullmatch(_EMAIL, written) else ""

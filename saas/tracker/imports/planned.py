@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from saas.tracker.documents import Issue
 from saas.tracker.imports.documents import ImportedRow
 from saas.tracker.imports.people import People
-from saas.tracker.imports.reading import Row
+from saas.tracker.imports.reading import IssueRow
 
 
 class PlannedIssue(BaseModel):
@@ -50,7 +50,7 @@ def earlier_proofs(project: str, rows: Sequence[PlannedIssue]) -> list[ImportedR
     return [proofs.get(row.fingerprint) for row in rows]
 
 
-def plan_issues(project: str, rows: Iterable[Row], people: People) -> Iterator[PlannedIssue]:
+def plan_issues(project: str, rows: Iterable[IssueRow], people: People) -> Iterator[PlannedIssue]:
     now = timezone.now()
     seen: Counter[str] = Counter()
     for row in rows:
@@ -82,7 +82,7 @@ def plan_issues(project: str, rows: Iterable[Row], people: People) -> Iterator[P
         )
 
 
-def _identity(row: Row) -> str:
+def _identity(row: IssueRow) -> str:
     """Digest what stays the same when a file is exported or saved again.
 
     Stored fingerprints depend on this, so it must not change.

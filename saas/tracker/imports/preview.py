@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from saas.tracker.imports.reading import Mapping, Problem, Row, Sheet, Survey, read_rows, survey
+from saas.tracker.imports.reading import (
+    IssueRow,
+    Mapping,
+    Problem,
+    Sheet,
+    Survey,
+    read_rows,
+    survey,
+)
 
 ROWS_SHOWN = 5
 PROBLEMS_SHOWN = 20
@@ -16,7 +24,7 @@ ITEMS_CHECKED = 1000
 class Preview:
     sheet: Sheet
     found: Survey
-    rows: list[Row]
+    rows: list[IssueRow]
     problems: list[Problem]
     more_problems: int
     # Whether the problems are those of the whole file.
@@ -24,7 +32,7 @@ class Preview:
 
 
 def preview_of(file: IO[bytes], mapping: Mapping) -> Preview:
-    """Raises Unreadable."""
+    """Raises UnreadableFile."""
     sheet = Sheet(file, mapping)
     found = survey(sheet)
     # While the date order is open, any row shown would be a guess.
@@ -33,7 +41,7 @@ def preview_of(file: IO[bytes], mapping: Mapping) -> Preview:
     return Preview(
         sheet,
         found,
-        rows=[item for item in items if isinstance(item, Row)][:ROWS_SHOWN],
+        rows=[item for item in items if isinstance(item, IssueRow)][:ROWS_SHOWN],
         problems=problems[:PROBLEMS_SHOWN],
         more_problems=len(problems[PROBLEMS_SHOWN:]),
         complete=len(items) < ITEMS_CHECKED,

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from saas.tracker.imports.checking import check_file
-from saas.tracker.imports.documents import Import, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.writing import write_some
 from saas.tracker.tasks import index_project
 from storage_backends import Conflict, DoesNotExist, transact
@@ -19,7 +19,7 @@ def run_import(project: str, id: str) -> None:
             return
         source = ImportSource.objects.get(project=project, id=id)
         try:
-            if run.state == State.CHECKING:
+            if run.state == ImportState.CHECKING:
                 check_file(run, source)
             elif run.position < run.importable:
                 write_some(run, source)
@@ -39,7 +39,7 @@ def give_up(project: str, id: str) -> None:
 
 
 def resume_imports(project: str) -> None:
-    """Take up those that have no task, because their workspace was restored from an export."""
+    """Resume running imports that have no task, as after a restore from an export."""
     for run in Import.objects.filter(project=project):
         if run.running:
             run_import.delay(project, run.id)
@@ -52,7 +52,7 @@ def end_import(project: str, id: str, error: str = "") -> None:
         run = Import.objects.get(project=project, id=id)
         if run.running:
             source = ImportSource.objects.get(project=project, id=id)
-            run.state, run.error = State.FAILED if error else State.DONE, error
+            run.state, run.error = ImportState.FAILED if error else ImportState.DONE, error
             source.upload, source.parts, source.starts = None, [], []
             run.save()
             source.save()

@@ -8,11 +8,11 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from saas.tracker.imports import actions
-from saas.tracker.imports.documents import Import, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.export import export_issues, export_problems
 from saas.tracker.imports.forms import MappingForm, UploadForm
 from saas.tracker.imports.preview import preview_of
-from saas.tracker.imports.reading import Mapping, Unreadable, limits
+from saas.tracker.imports.reading import Mapping, UnreadableFile, limits
 from saas.tracker.listing import IssueFilter
 from saas.tracker.projects import get_project
 from storage_backends import Conflict, open_file
@@ -27,7 +27,7 @@ def upload(request: HttpRequest, key: str) -> HttpResponse:
     if form.is_valid():
         try:
             run = actions.upload_file(key, form.cleaned_data["file"])
-        except Unreadable as error:
+        except UnreadableFile as error:
             form.add_error("file", str(error))
         else:
             return redirect("import", key, run.id)
@@ -38,7 +38,7 @@ def upload(request: HttpRequest, key: str) -> HttpResponse:
 @requires(Role.MEMBER)
 def detail(request: HttpRequest, key: str, id: str) -> HttpResponse:
     run, source = actions.find_import(key, id)
-    if run.state == State.PREVIEW:
+    if run.state == ImportState.PREVIEW:
         return _preview(request, run, source)
     return _page(request, key, "progress", run=run, source=source)
 

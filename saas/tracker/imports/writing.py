@@ -11,7 +11,7 @@ from saas.tracker import batch as batches
 from saas.tracker.batch import Batch
 from saas.tracker.documents import Comment, Issue
 from saas.tracker.imports.checking import read_part
-from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, State
+from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, ImportState
 from saas.tracker.imports.planned import PlannedIssue, earlier_proofs
 from saas.tracker.projects import ISSUES, all_projects
 from storage_backends import TooLarge, commit_share
@@ -57,7 +57,9 @@ class _Step:
             partial(Import.objects.get, project=self.project, id=self.id),
             partial(earlier_proofs, self.project, ahead),
         )
-        if run.state != State.IMPORTING or not 0 <= run.position - self.first < len(self.planned):
+        if run.state != ImportState.IMPORTING or not 0 <= run.position - self.first < len(
+            self.planned
+        ):
             return False
         if run.position != self.position:  # The last attempt did not commit.
             self.position = run.position
@@ -104,7 +106,7 @@ class _Step:
         return proof.comments == len(planned.comments)
 
     def take(self, share: float) -> bool:
-        # The first thing is always taken: it fits, or else the commit says that it never will.
+        # A commit always takes its first document, so that one too large raises an error.
         if share > self.room and not self.empty:
             return False
         self.room -= share

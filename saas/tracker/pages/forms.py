@@ -4,16 +4,15 @@ import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from pydantic import BaseModel
 
-from saas.tracker.actions.repeats import digest
+from saas.tracker.actions.idempotency import digest
 from saas.tracker.history import EditConflict, mark
 from saas.tracker.inputs import M, validate
 from storage_backends import DoesNotExist, TooLarge, Unavailable
-from tenants import Refused
-from tenants.web.links import workspace_root
+from tenants import Refused, workspace_root
 
 # After any of these, a form comes back with what was typed.
 REFUSALS = (Refused, TooLarge, Unavailable)
@@ -50,9 +49,9 @@ def seen(request: HttpRequest) -> dict[str, str]:
     return {name.removeprefix("seen_"): request.POST[name] for name in names}
 
 
-def once(request: HttpRequest, content: BaseModel) -> str:
+def idempotency_key(request: HttpRequest, content: BaseModel) -> str:
     """Return an idempotency key, so that a double click or a resend creates one thing."""
-    token = request.POST.get("once")
+    token = request.POST.get("idempotency_key")
     return digest(token, content) if token else ""
 
 
@@ -86,14 +85,10 @@ def refuse(
     return response
 
 
-def go(path: str) -> HttpResponse:
-    """Redirect to a path from links.py."""
-    return HttpResponseRedirect(workspace_root() + path)
-
-
-def go_back(request: HttpRequest, otherwise: str) -> HttpResponse:
-    address = request.POST.get("next", "")
-    inside = address.startswith(workspace_root()) and address.isprintable()
-    if inside and url_has_allowed_host_and_scheme(address, None):
-        return HttpResponseRedirect(address)
-    return go(otherwise)
+def go_back(request: HttpRequest, otherwise: str, *args: Any) -> HttpResponse:
+    """Redirect to the form's `next` if that is in this workspace, or else to the named view."""
+    url = request.POST.get("next", "")
+    inside = url.startswith(workspace_root()) and url.isprintable()
+    if inside and url_has_allowed_host_and_scheme(url, None):
+        return HttpResponseRedirect(url)
+    return redirect(otherwise, *args)

@@ -4,20 +4,19 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from saas.tracker.actions.issues import create_issue, delete_issue, edit_issue, restore_issue
 from saas.tracker.documents import Comment, DeletedIssue
 from saas.tracker.history import EditConflict
 from saas.tracker.inputs import IssueChanges, NewIssue, PropertyChanges, Tick
-from saas.tracker.links import issue_path, project_path, timeline_page
 from saas.tracker.markdown import render_all, with_tick
 from saas.tracker.pages.forms import (
     REFUSALS,
-    go,
     go_back,
-    once,
+    idempotency_key,
     parse,
     refuse,
     seen,
@@ -25,7 +24,7 @@ from saas.tracker.pages.forms import (
     split_labels,
 )
 from saas.tracker.projects import get_project
-from saas.tracker.reading import get_issue, get_thread
+from saas.tracker.reading import get_issue, get_thread, timeline_page
 from saas.tracker.values import RESTORABLE_DAYS
 from storage_backends import DoesNotExist
 from tenants import Role, current_member, requires
@@ -38,13 +37,13 @@ def new(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "tracker/issue_new.html", context)
     try:
         fields = parse(NewIssue, request)
-        issue = create_issue(key, fields, current_member(), once(request, fields))
+        issue = create_issue(key, fields, current_member(), idempotency_key(request, fields))
     except REFUSALS as error:
         return refuse(request, error, "tracker/issue_new.html", {"key": key})
     if "another" in request.POST:
         messages.success(request, f"{issue.key} has been created.")
-        return go(f"{project_path(key)}new/?another=1")
-    return go(issue_path(key, issue.number))
+        return redirect(reverse("issue-new", args=[key], query={"another": 1}))
+    return redirect("issue", key, issue.number)
 
 
 @requires(Role.VIEWER)
@@ -84,7 +83,7 @@ def edit(request: HttpRequest, key: str, number: int) -> HttpResponse:
         edit_issue(key, number, parse(IssueChanges, request), current_member(), seen=seen(request))
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, "tracker/issue_edit.html", context)
-    return go(issue_path(key, number))
+    return redirect("issue", key, number)
 
 
 @requires(Role.MEMBER)
@@ -114,14 +113,14 @@ def tick(request: HttpRequest, key: str, number: int) -> HttpResponse:
 def delete(request: HttpRequest, key: str, number: int) -> HttpResponse:
     delete_issue(key, number, current_member())
     messages.success(request, f"{key}-{number} has been deleted. It can be restored under Deleted.")
-    return go(project_path(key))
+    return redirect("issues", key)
 
 
 @requires(Role.MEMBER)
 @require_POST
 def restore(request: HttpRequest, key: str, number: int) -> HttpResponse:
     restore_issue(key, number, current_member())
-    return go(issue_path(key, number))
+    return redirect("issue", key, number)
 
 
 def _change(request: HttpRequest, key: str, number: int, changes: PropertyChanges) -> HttpResponse:
@@ -129,7 +128,7 @@ def _change(request: HttpRequest, key: str, number: int, changes: PropertyChange
         edit_issue(key, number, changes, current_member(), seen=seen(request))
     except EditConflict as error:
         messages.warning(request, f"{error} This page shows their change.")
-    return go_back(request, issue_path(key, number))
+    return go_back(request, "issue", key, number)
 
 
 def _deleted(request: HttpRequest, key: str, number: int) -> HttpResponse:

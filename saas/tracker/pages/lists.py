@@ -4,15 +4,14 @@ from functools import partial
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from saas.tracker.actions.issues import delete_issues, edit_issues
 from saas.tracker.inputs import BulkChanges, Invalid, validate
-from saas.tracker.links import issue_path, project_path
 from saas.tracker.listing import IssueFilter
-from saas.tracker.pages.forms import LISTS, go, go_back, split_labels
+from saas.tracker.pages.forms import LISTS, go_back, split_labels
 from saas.tracker.projects import all_projects, get_project
 from saas.tracker.reading import deleted_issues
 from saas.tracker.search.finding import Search
@@ -66,7 +65,7 @@ def search(request: HttpRequest) -> HttpResponse:
     if filters.q.strip():
         found = Search(all_projects(), filters.q)
         if issue := found.named_issue():
-            return go(issue_path(issue.project, issue.number))
+            return redirect("issue", issue.project, issue.number)
         page = filters.of_search(found, PAGE, request.GET.get("cursor"))
     return render(request, "tracker/search.html", {"page": page, "filters": filters})
 
@@ -92,7 +91,7 @@ def bulk(request: HttpRequest, key: str) -> HttpResponse:
         messages.success(request, f"{len(done)} issue{pluralize(len(done))} {deed}.")
         for number, reason in list(skipped.items())[:5]:
             messages.warning(request, f"{key}-{number} was left alone. {reason}")
-    return go_back(request, project_path(key))
+    return go_back(request, "issues", key)
 
 
 def _bulk_changes(request: HttpRequest) -> BulkChanges:

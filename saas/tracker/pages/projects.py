@@ -1,12 +1,11 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from saas.tracker.actions.projects import create_project, delete_project, rename_project
 from saas.tracker.inputs import NewProject, ProjectChanges
-from saas.tracker.links import project_path
-from saas.tracker.pages.forms import REFUSALS, go, parse, refuse
+from saas.tracker.pages.forms import REFUSALS, parse, refuse
 from saas.tracker.projects import all_projects, get_project
 from tenants import Role, requires
 
@@ -21,7 +20,7 @@ def new(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "tracker/project_new.html")
     try:
-        return go(project_path(create_project(parse(NewProject, request)).key))
+        return redirect("issues", create_project(parse(NewProject, request)).key)
     except REFUSALS as error:
         return refuse(request, error, "tracker/project_new.html", {})
 
@@ -36,7 +35,7 @@ def settings(request: HttpRequest, key: str) -> HttpResponse:
         rename_project(key, parse(ProjectChanges, request))
     except REFUSALS as error:
         return refuse(request, error, "tracker/project_settings.html", context)
-    return go(project_path(key))
+    return redirect("issues", key)
 
 
 @requires(Role.ADMIN)
@@ -44,7 +43,7 @@ def settings(request: HttpRequest, key: str) -> HttpResponse:
 def delete(request: HttpRequest, key: str) -> HttpResponse:
     if request.POST.get("confirm", "").strip().upper() != key:
         messages.error(request, f"Type {key} to confirm. Nothing was deleted.")
-        return go(f"{project_path(key)}settings/")
+        return redirect("project-settings", key)
     delete_project(key)
     messages.success(request, f"The project {key} has been deleted.")
-    return go("")
+    return redirect("projects")

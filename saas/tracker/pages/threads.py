@@ -3,7 +3,8 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from saas.tracker import reading
@@ -11,9 +12,8 @@ from saas.tracker.actions import attachments, comments
 from saas.tracker.documents import Comment
 from saas.tracker.emails import handle_of
 from saas.tracker.inputs import CommentChanges, Invalid, NewComment
-from saas.tracker.links import entry_path, issue_path, project_path
 from saas.tracker.markdown import link_to, render_all
-from saas.tracker.pages.forms import REFUSALS, go, once, parse, refuse, seen, showing, typed
+from saas.tracker.pages.forms import REFUSALS, idempotency_key, parse, refuse, seen, showing, typed
 from saas.tracker.values import TEXT_LENGTH
 from storage_backends import DoesNotExist
 from tenants import Role, current_member, members, requires
@@ -26,10 +26,12 @@ COMMENT_FORM = "tracker/comment_edit.html"
 def add_comment(request: HttpRequest, key: str, number: int) -> HttpResponse:
     try:
         new = parse(NewComment, request)
-        comment = comments.add_comment(key, number, new, current_member(), once(request, new))
+        comment = comments.add_comment(
+            key, number, new, current_member(), idempotency_key(request, new)
+        )
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, COMMENT_FORM, {"key": key, "number": number})
-    return go(entry_path(key, number, comment.serial))
+    return _to_entry(key, number, comment.serial)
 
 
 @requires(Role.MEMBER)
@@ -44,14 +46,14 @@ def edit_comment(request: HttpRequest, key: str, number: int, serial: int) -> Ht
         comments.edit_comment(key, number, serial, changes, current_member(), seen(request))
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, COMMENT_FORM, context)
-    return go(entry_path(key, number, serial))
+    return _to_entry(key, number, serial)
 
 
 @requires(Role.MEMBER)
 @require_POST
 def delete_comment(request: HttpRequest, key: str, number: int, serial: int) -> HttpResponse:
     comments.delete_comment(key, number, serial, current_member())
-    return go(entry_path(key, number, serial))
+    return _to_entry(key, number, serial)
 
 
 @requires(Role.MEMBER)
@@ -59,7 +61,7 @@ def delete_comment(request: HttpRequest, key: str, number: int, serial: int) -> 
 def attach(request: HttpRequest, key: str, number: int) -> HttpResponse:
     for upload in _uploads(request):
         attachments.attach_file(key, number, upload, current_member())
-    return go(issue_path(key, number))
+    return redirect("issue", key, number)
 
 
 @requires(Role.MEMBER)
@@ -79,7 +81,7 @@ def download(request: HttpRequest, key: str, attachment_id: str) -> HttpResponse
 @require_POST
 def remove_file(request: HttpRequest, key: str, attachment_id: str) -> HttpResponse:
     number = attachments.remove_file(key, attachment_id, current_member()).number
-    return go(issue_path(key, number) if number else project_path(key))
+    return redirect("issue", key, number) if number else redirect("issues", key)
 
 
 @requires(Role.MEMBER)
@@ -98,6 +100,12 @@ def people(request: HttpRequest) -> HttpResponse:
         for member in everyone
     ]
     return JsonResponse({"me": current_member().email, "people": found})
+
+
+def _to_entry(key: str, number: int, serial: int) -> HttpResponse:
+    page = reading.timeline_page(serial)
+    query = {"page": page} if page > 1 else None
+    return redirect(reverse("issue", args=[key, number], query=query, fragment=f"entry-{serial}"))
 
 
 def _uploads(request: HttpRequest) -> list[Any]:

@@ -10,7 +10,7 @@ EDITED_A_READ = 100
 
 
 def unindexed(index: SearchIndex, last_number: int, last_edit: int) -> Iterator[tuple[int, Words]]:
-    """Yield the present words of each issue added or edited after the index, up to these."""
+    """Yield the present words of each issue added or edited since the index was written."""
     if last_number > index.last_number:
         yield from _added(index.project, index.last_number, last_number)
     if last_edit > index.last_edit:

@@ -53,7 +53,7 @@ def _publish(index: SearchIndex, indexed: Project) -> Project:
 
 
 def _kept(sizes: list[int], size: int) -> int:
-    """Return how many segments stay apart. Each is over twice the next, so there are few."""
+    """Return how many segments stay unmerged. Each is over twice the next, so there are few."""
     kept = len(sizes)
     while kept and sizes[kept - 1] <= 2 * size:
         kept -= 1

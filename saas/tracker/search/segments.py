@@ -58,8 +58,8 @@ class Segment:
             shutil.copyfileobj(stored, copy)
             copy.flush()
             self.bytes = copy.tell()
-            address = f"{Path(copy.name).as_uri()}?immutable=1"
-            self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
+            uri = f"{Path(copy.name).as_uri()}?immutable=1"
+            self._db = sqlite3.connect(uri, uri=True, check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self.used = time.monotonic()
         self._lock = threading.Lock()

@@ -1,29 +1,26 @@
-"""The tracker's template tags. Those that return HTML take it from markup.py, already escaped."""
+"""The tracker's template tags and filters. Anything larger than one element is a template."""
 
-from collections.abc import Iterable
-from functools import cache
-from html import escape
+from datetime import datetime
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from django import template
-from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
-from saas.tracker import history, markup, values
-from saas.tracker.documents import Event, Issue, Project, random_id
-from saas.tracker.links import project_path
-from saas.tracker.values import Person, Priority, Status
-from storage_backends import Page
+from saas.tracker import history, values
+from saas.tracker.documents import FieldChange, Issue, Project, random_id
+from saas.tracker.values import OPEN, Person, Priority, Status
 from tenants import Member, Role, current_member, members
-from tenants.web.links import workspace_root
 
 register = template.Library()
 register.filter(history.mark)
 register.simple_tag(random_id)
-register.simple_tag(workspace_root)
 
+HUES = 8
 LABELS_IN_MENU = 40
+NAMES = dict(Status.choices + Priority.choices)
 CHOICES: dict[str, list[Any]] = {
     "status": Status.choices,
     "priority": Priority.choices,
@@ -38,21 +35,16 @@ CHOICES: dict[str, list[Any]] = {
 }
 
 
-class Reader(NamedTuple):
+class Rights(NamedTuple):
     email: str
     can_write: bool
     is_admin: bool
 
 
 @register.simple_tag
-def reader() -> Reader:
+def reader() -> Rights:
     member = current_member()
-    return Reader(member.email, member.role >= Role.MEMBER, member.role >= Role.ADMIN)
-
-
-@register.simple_tag
-def project_root(project: Project) -> str:
-    return workspace_root() + project_path(project.key)
+    return Rights(member.email, member.role >= Role.MEMBER, member.role >= Role.ADMIN)
 
 
 @register.simple_tag
@@ -61,108 +53,121 @@ def limit(name: str) -> str:
 
 
 @register.simple_tag
-def issue_rows(issues: Iterable[Issue], selectable: bool = False) -> SafeString:
-    return mark_safe(markup.rows(issues, selectable))
+def choices(kind: str) -> list[Any]:
+    return CHOICES[kind]
 
 
-@register.simple_tag
-def issue_cards(issues: Iterable[Issue], movable: bool) -> SafeString:
-    return mark_safe(markup.cards(issues, movable))
+@register.inclusion_tag("tracker/options.html")
+def options(kind: str, selected: str = "") -> dict[str, Any]:
+    return {"choices": CHOICES[kind], "selected": selected}
 
 
-@register.simple_tag
-def pager(request: HttpRequest, page: Page[Any]) -> SafeString:
-    query = {name: str(value) for name, value in request.GET.items()}
-    return mark_safe(markup.pager(request.path, query, page.next))
+@register.inclusion_tag("tracker/options.html")
+def label_options(project: Project | str, selected: str = "") -> dict[str, Any]:
+    labels = sorted({*getattr(project, "labels", ()), selected} - {""}, key=str.casefold)
+    return {"choices": [(label, label) for label in labels], "selected": selected}
 
 
-@register.simple_tag
-def options(kind: str, selected: str = "") -> SafeString:
-    return mark_safe(markup.options(CHOICES[kind], selected))
-
-
-@register.simple_tag
-def label_options(project: Project | str, selected: str = "") -> SafeString:
-    labels = {*getattr(project, "labels", ()), selected} - {""}
-    ordered = sorted(labels, key=str.casefold)
-    return mark_safe(markup.options(zip(ordered, ordered, strict=True), selected))
-
-
-@register.simple_tag(takes_context=True)
-def people_options(context: template.Context, selected: str = "") -> SafeString:
-    """Offer the members. A script fetches them when wanted; without one, a link adds ?people."""
-    choices = {"me": "Me"} | {member.email: member.name for member in others(context)}
+@register.inclusion_tag("tracker/options.html", takes_context=True)
+def people_options(context: template.Context, selected: str = "") -> dict[str, Any]:
+    people = {"me": "Me"} | {member.email: member.name for member in others(context)}
     if selected not in ("", "none"):
-        choices.setdefault(selected, selected)
-    return mark_safe(markup.options(choices.items(), selected))
+        people.setdefault(selected, selected)
+    return {"choices": people.items(), "selected": selected}
 
 
 @register.simple_tag(takes_context=True)
 def others(context: template.Context) -> list[Member]:
+    """Return the other members if the URL has ?people. Otherwise a script fetches them on use."""
     if "people" not in context["request"].GET:
         return []
     return [member for member in members() if member.email != current_member().email]
 
 
 @register.simple_tag
-def choice_buttons(kind: str) -> SafeString:
-    return _choice_buttons(kind)
-
-
-@cache
-def _choice_buttons(kind: str) -> SafeString:
-    return mark_safe(
-        "".join(
-            f'<button class="dropdown-item" name="{kind}" value="{value}">{named(value)}</button>'
-            for value, _ in CHOICES[kind]
-        )
-    )
-
-
-@register.simple_tag
-def label_ticks(project: Project, issue: Issue) -> SafeString:
+def offered_labels(project: Project, issue: Issue) -> list[str]:
+    """Return the issue's labels and the project's most used ones."""
     common = sorted(project.labels, key=lambda label: -project.labels[label])[:LABELS_IN_MENU]
-    had = (f'<input type="hidden" name="had_label" value="{escape(x)}">' for x in issue.labels)
-    ticks = (
-        f'<label class="dropdown-item"><input type="checkbox" class="form-check-input" '
-        f'name="label" value="{escape(label)}"{" checked" if label in issue.labels else ""}>'
-        f"{markup.chip(label)}</label>"
-        for label in sorted({*issue.labels, *common}, key=str.casefold)
-    )
-    return mark_safe("".join([*had, *ticks]))
+    return sorted({*issue.labels, *common}, key=str.casefold)
 
 
 @register.filter
-def named(value: str) -> SafeString:
+def glyph(value: str) -> str:
+    """Show a status or a priority as its glyph alone."""
+    html = '<i class="glyph {0}" role="img" aria-label="{1}" title="{1}"></i>'
+    return format_html(html, value, NAMES[value])
+
+
+@register.filter
+def named(value: str) -> str:
     """Show a status or a priority as its glyph and its name."""
-    return mark_safe(f'<i class="glyph {value}"></i>{markup.NAMES[value]}')
+    return format_html('<i class="glyph {}"></i>{}', value, NAMES[value])
 
 
 @register.filter
-def thousands(number: int) -> str:
-    return f"{number:,}"
+def chip(label: str) -> str:
+    return format_html('<span class="chip hue-{}">{}</span>', _hue(label), label)
 
 
 @register.filter
-def chips(labels: list[str]) -> SafeString:
-    return mark_safe("".join(map(markup.chip, labels)))
+def chips(labels: list[str]) -> str:
+    return format_html_join("", "{}", ([chip(label)] for label in labels))
 
 
 @register.filter
-def avatar(person: Person | None) -> SafeString:
-    return mark_safe(markup.avatar(person))
+def avatar(person: Person | None) -> str:
+    if not person:
+        return SafeString('<span class="face nobody"></span>')
+    initials = "".join(word[0] for word in person.name.split()[:2]).upper()
+    html = '<span class="face hue-{0}" role="img" aria-label="{1}" title="{1}">{2}</span>'
+    return format_html(html, _hue(person.name), person.name, initials)
 
 
 @register.filter
-def moment(when: Any) -> SafeString:
-    return mark_safe(markup.moment(when))
+def moment(when: datetime) -> str:
+    """Show a date, which shell.js turns into the reader's own time."""
+    return format_html('<time datetime="{}" data-relative>{}</time>', when.isoformat(), when.date())
 
 
 @register.filter
-def due(issue: Issue) -> SafeString:
-    return mark_safe(markup.due(issue, timezone.localdate()))
+def due(issue: Issue) -> str:
+    if issue.due is None:
+        return ""
+    today = timezone.localdate()
+    year = "" if issue.due.year == today.year else f" {issue.due.year}"
+    day = f"{issue.due.day} {issue.due:%b}{year}"
+    if issue.due < today and issue.status in OPEN:
+        return format_html('<span class="due late">Was due {}</span>', day)
+    return format_html('<span class="due">Due {}</span>', day)
 
 
 @register.filter
-def deeds(event: Event) -> SafeString:
-    return mark_safe(", ".join(map(markup.deed, event.changes)))
+def in_sentence(change: FieldChange) -> str:
+    """Describe a change as the rest of a sentence that starts with who made it."""
+    field, old, new = change.field, change.old, change.new
+    if field in ("status", "priority"):
+        old, new = NAMES.get(old, old), NAMES.get(new, new)
+    match field:
+        case "deleted" | "restored":
+            text = "{field} this issue"
+        case "body":
+            text = "edited the description"
+        case "comment":
+            text = "deleted a comment"
+        case "file":
+            text = "attached <b>{new}</b>" if new else "removed the file <b>{old}</b>"
+        case "assignee":
+            text = "assigned <b>{new}</b>" if new else "unassigned <b>{old}</b>"
+        case "labels" if new:
+            text = "added <b>{new}</b> and removed <b>{old}</b>" if old else "added <b>{new}</b>"
+        case "labels":
+            text = "removed <b>{old}</b>" if old else "reordered the labels"
+        case _ if old and new:
+            text = "changed the {field} from <b>{old}</b> to <b>{new}</b>"
+        case _:
+            text = "set the {field} to <b>{new}</b>" if new else "removed the {field}"
+    return format_html(text, field="due date" if field == "due" else field, old=old, new=new)
+
+
+def _hue(text: str) -> int:
+    return crc32(text.encode()) % HUES

@@ -29,7 +29,7 @@ class Load(NamedTuple):
 
 
 def recent_loads() -> list[Load]:
-    """Return them heaviest first."""
+    """Return the load on each placement that was used lately, heaviest first."""
     span, sent = Usage.Span.MOMENT, F("requests") + F("rejected")
     recent = Usage.objects.filter(span=span, start__gte=timezone.now() - RECENT)
     placements = {row.pk: row for row in homes().filter(pk__in=recent.values("placement"))}

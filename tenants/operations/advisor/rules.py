@@ -25,8 +25,8 @@ IDLE_FOR = timedelta(days=7)
 # Azure's limits for one partition: request units or entities a second, and size.
 PARTITION_TARGET = {"cosmos": 10_000, "tables": 2000}
 PARTITION_BYTES = 20 * GB
-# Most of a quiet pool is no trouble to anyone. A tenant counts once it is throttled in so many
-# spans that one shows its full rate, or takes this part of the pool's RU/s, or so many entities/s.
+# A large share of a quiet pool harms nobody. So a dominant tenant must also be throttled in this
+# many spans, or use this part of the pool's RU/s, or this many entities a second.
 THROTTLED_SPANS, PART_OF_THROUGHPUT, ENTITIES = 3, 0.25, 200
 # The most findings of one kind at a time.
 MOST = 100

@@ -38,15 +38,15 @@ class TierFilter(admin.SimpleListFilter):
 class Workspaces(Listing):
     """Every workspace, and where it is kept. Nothing here opens a workspace's content."""
 
-    list_display = ["address", "name", "plan", "pool", "status", "stored", "created"]
+    list_display = ["slug_link", "name", "plan", "pool", "status", "stored", "created"]
     list_filter = [TierFilter, "state", "suspended"]
     list_select_related = ["route__source", "footprint"]
     search_fields = ["slug", "name", "=route__source__pool__name"]
     ordering = ["slug"]
     row_actions = actions.ON_TENANT
 
-    @admin.display(ordering="slug")
-    def address(self, tenant: Tenant) -> str:
+    @admin.display(description="Address", ordering="slug")
+    def slug_link(self, tenant: Tenant) -> str:
         return link_to(tenant.pk, tenant.slug)
 
     @admin.display(ordering="route__source__tier")

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from tenants.models import Move, Placement, Tenant
-from tenants.operations.cost.prices import Shape, Sheet
+from tenants.operations.cost.prices import PriceSheet, Shape
 from tenants.operations.cost.reservations import midnight, month_of, note_reservations, resource_of
 from tenants.operations.history import sums
 from tenants.operations.models.costs import Charge, Reservation, Statement
@@ -43,7 +43,7 @@ def update_statements(now: datetime) -> None:
 
 
 def charges_for(month: date, now: datetime) -> list[Charge]:
-    sheet, bills = Sheet(), defaultdict[str, Decimal](Decimal)
+    sheet, bills = PriceSheet(), defaultdict[str, Decimal](Decimal)
     for held in Reservation.objects.filter(month=month):
         bills[held.resource] += sheet.cost({held.item: held.quantity})
     # A deleted tenant's usage goes with it, so its charges stand on what was last seen.
@@ -90,7 +90,7 @@ def write_csv(statement: Statement, file: Any) -> None:
         writer.writerow([f"{statement.month:%Y-%m}", *cells])
 
 
-def _direct_charges(month: date, now: datetime, sheet: Sheet) -> Iterator[Charge]:
+def _direct_charges(month: date, now: datetime, sheet: PriceSheet) -> Iterator[Charge]:
     """Yield what each placement, and each tenant's upkeep, ran up alone."""
     start, end = midnight(month), _end_of(month)
     days = Usage.objects.filter(span=Usage.Span.DAY, start__gte=start, start__lt=end)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tenants.models import Placement
 from tenants.models.pools import Pool
-from tenants.operations.cost.prices import HOURS_A_MONTH, Shape, Sheet
+from tenants.operations.cost.prices import HOURS_A_MONTH, PriceSheet, Shape
 from tenants.operations.cost.reservations import resource_of
 from tenants.operations.history import sums
 from tenants.operations.models.usage import Footprint, Usage
@@ -20,7 +20,7 @@ UNITS_A_CALL = 5
 
 class Estimate:
     def __init__(self, placement: Placement) -> None:
-        self._placement, self._sheet = placement, Sheet()
+        self._placement, self._sheet = placement, PriceSheet()
         now = timezone.now()
         self._recent = Usage.objects.filter(span=Usage.Span.HOUR, start__gt=now - LOOKED_BACK)
         own = self._recent.filter(tenant=placement.tenant_id).exclude(placement="")

@@ -34,7 +34,7 @@ ITEMS = {
 }
 
 
-class Sheet:
+class PriceSheet:
     def __init__(self) -> None:
         self._prices = {name: Decimal(item.default) for name, item in ITEMS.items()}
         self._prices |= dict(Price.objects.values_list("item", "amount"))

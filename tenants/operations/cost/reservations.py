@@ -19,7 +19,7 @@ HOUR = timedelta(hours=1)
 
 
 def note_reservations(now: datetime) -> None:
-    """Safe to repeat. Hours that were missed are filled in at the level of an idle one."""
+    """Record this hour's capacity, and any missed hours as idle ones. Safe to repeat."""
     hour, month = span_start(now.timestamp(), 3600), month_of(now)
     known = {(row.resource, row.item): row for row in Reservation.objects.filter(month=month)}
     last_hours = {row.resource: row.hour for row in sorted(known.values(), key=lambda r: r.hour)}

@@ -55,7 +55,7 @@ class Drain(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, related_name="+", null=True, blank=True
     )
     requested = models.DateTimeField(default=timezone.now)
-    # The last tenant tried in this pass, and why one could not go.
+    # The last tenant tried in this sweep, and why one could not go.
     cursor = models.UUIDField(null=True, blank=True)
     problem = models.TextField(blank=True)
 

@@ -10,8 +10,8 @@ from tenants.people import current_membership
 from tenants.web.links import workspace_url
 from tenants.web.permissions import requires
 from tenants.workspaces.accounts import account_pages
+from tenants.workspaces.general import rename, require_second_factor
 from tenants.workspaces.pages.forms import form_for, refusal_in
-from tenants.workspaces.preferences import rename, require_second_factor
 
 
 class GeneralForm(forms.Form):
@@ -42,5 +42,5 @@ def general(request: HttpRequest) -> HttpResponse:
             rename(form.cleaned_data["name"], by=me)
             messages.success(request, "The settings are saved.")
             return redirect("workspace:general")
-    context = {"form": form, "me": me, "address": workspace_url(), "Role": Role.__members__}
+    context = {"form": form, "me": me, "url": workspace_url(), "Role": Role.__members__}
     return render(request, "tenants/settings/general.html", context)

@@ -50,7 +50,7 @@ class InviteForm(RoleForm):
     )
 
     def clean_emails(self) -> list[str]:
-        # A mail program copies `"Last, First" <address>`; a spreadsheet, bare addresses.
+        # A mail program copies `"Last, First" <email>`; a spreadsheet, bare emails.
         text = re.sub(r'"[^"\n]*"|(?<![^,;>\n])[^,;<>@\n]*(?=<)', " ", self.cleaned_data["emails"])
         emails = list(dict.fromkeys(re.findall(r"[^\s,;<>]+", text.lower())))
         if not 0 < len(emails) <= MOST_AT_ONCE:

@@ -3,12 +3,16 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
 
 from tenants.context import current_tenant, current_tier
+from tenants.errors import Refused
 from tenants.models import Placement, Role, Route
+from tenants.moves.actions import cancel_move
 from tenants.moves.estimates import estimate_move, in_words
 from tenants.people import current_membership
 from tenants.provisioning import key_instructions, needs_move, regions_of
@@ -16,6 +20,7 @@ from tenants.quotas import allowances, registry
 from tenants.tiers import Tier, all_tiers
 from tenants.web.permissions import requires
 from tenants.workspaces import plans
+from tenants.workspaces.audit import record
 from tenants.workspaces.models import PlanRequest
 from tenants.workspaces.pages.forms import form_for, outcome, refusal_in
 
@@ -31,14 +36,7 @@ def plan(request: HttpRequest) -> HttpResponse:
     waiting = asked is not None and asked.state == PlanRequest.State.PENDING
     context = {
         "placement": placement,
-        "tiers": [
-            (
-                tier,
-                regions_of(tier),
-                [(n, quota.limit_on(tier)) for n, quota in sorted(registry.items())],
-            )
-            for tier in all_tiers()
-        ],
+        "tiers": [(tier, regions_of(tier), _limits_on(tier)) for tier in all_tiers()],
         "asked": asked,
         "move": move,
         "moves": [each for each in moves if each.ended],
@@ -46,6 +44,10 @@ def plan(request: HttpRequest) -> HttpResponse:
         "busy": waiting or move,
     }
     return render(request, "tenants/settings/plan.html", context)
+
+
+def _limits_on(tier: Tier) -> list[tuple[str, int | None]]:
+    return [(name, quota.limit_on(tier)) for name, quota in sorted(registry.items())]
 
 
 class ChangeForm(forms.Form):
@@ -104,4 +106,29 @@ def withdraw(request: HttpRequest) -> HttpResponse:
     if asked := plans.pending_request(current_tenant()):
         with outcome(request, "The request is withdrawn."):
             plans.withdraw(asked, by=request.user)
+    return redirect("workspace:plan")
+
+
+@requires(Role.ADMIN)
+@require_safe
+def progress(request: HttpRequest, pk: int) -> HttpResponse:
+    """Answer the poll of a move's progress card."""
+    move = get_object_or_404(current_tenant().moves, pk=pk)
+    if move.ended:
+        return HttpResponseClientRefresh()
+    return render(request, "tenants/moves/progress.html", {"move": move})
+
+
+@requires(Role.ADMIN)
+@require_POST
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    move = get_object_or_404(current_tenant().moves, pk=pk)
+    try:
+        cancel_move(move)
+    except Refused as error:
+        messages.warning(request, str(error))
+    else:
+        summary = f"Cancelled the move to {move.to_tier.capitalize()}"
+        record(move.tenant, "plan.cancelled", summary, by=request.user)
+        messages.success(request, "The move was cancelled. The workspace stays where it was.")
     return redirect("workspace:plan")

@@ -14,9 +14,9 @@ from django.views.decorators.cache import never_cache
 from tenants.accounts import profile_of, update_profile
 from tenants.models import Membership, Role, Tenant
 from tenants.web.links import for_page, workspace_url
+from tenants.workspaces.general import open_workspace
 from tenants.workspaces.invitations import accept_invitation, find_invitation, is_for
 from tenants.workspaces.pages.forms import form_for, refusal_in
-from tenants.workspaces.signup import open_workspace
 
 
 @login_required

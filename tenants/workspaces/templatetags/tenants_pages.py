@@ -2,45 +2,64 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from django import template
 from django.contrib.staticfiles import finders
 from django.http import HttpRequest
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
+from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
 from django.utils.safestring import SafeString, mark_safe
 
 from tenants.accounts import profile_of
 from tenants.context import active_scope
 from tenants.moves import wording
-from tenants.web import links
+from tenants.people import current_member
+from tenants.web.addresses import is_enabled
+from tenants.web.permissions import rule_of
 from tenants.workspaces.accounts import account_pages
-from tenants.workspaces.pages.navigation import settings_pages
 
 register = template.Library()
 register.simple_tag(account_pages, name="accounts")
-register.simple_tag(settings_pages)
 for _filter in (wording.journey, wording.status, wording.obstacle, wording.duration):
     register.filter(_filter)
 
+# The URL name, label and icon of each settings page.
+PAGES = [
+    ("general", "General", "building"),
+    ("members", "Members", "users"),
+    ("plan", "Plan", "credit-card"),
+    ("usage", "Usage", "chart-bar"),
+    ("tokens", "API tokens", "key"),
+    ("valet_keys", "Direct access", "plug"),
+    ("domain", "Domain", "world"),
+    ("audit", "Audit log", "history"),
+    ("export", "Export", "download"),
+    ("delete", "Delete", "trash"),
+]
+
 
 @register.simple_tag
-def account_menu(request: HttpRequest) -> dict[str, str] | None:
-    """Worked out here because every page has it, and lookups in a template are slow."""
-    if not (request and request.user.is_authenticated):
-        return None
+def settings_pages(request: HttpRequest) -> list[dict[str, Any]]:
+    """Return a link to each installed settings page whose rule admits the member."""
+    role, links = current_member().role, []
+    for name, label, icon in PAGES:
+        try:
+            url = reverse(f"workspace:{name}")
+        except NoReverseMatch:
+            continue
+        view = resolve("/" + url.removeprefix(get_script_prefix())).func
+        if role >= rule_of(view).read and (name != "domain" or is_enabled("domain")):
+            current = request.path == url if name == "general" else request.path.startswith(url)
+            links.append({"url": url, "label": label, "icon": icon, "current": current})
+    return links
+
+
+@register.simple_tag
+def time_zone_of(user: Any) -> str:
     scope = active_scope()
-    # The membership's user came with its profile.
-    user = scope.membership.user if scope and scope.membership else request.user
-    menu = {
-        "name": str(request.user),
-        "time_zone": profile_of(user).time_zone,
-        "workspaces": links.site_url("tenants:workspaces"),
-        "account": links.site_url(account_pages().account_url),
-        "sign_out": links.site_url("tenants:sign_out"),
-    }
-    if scope:
-        menu["settings"] = links.workspace_root() + links.path_in_workspace("workspace:general")
-    return menu
+    # The membership's user came with its profile, which saves a catalog statement.
+    return profile_of(scope.membership.user if scope and scope.membership else user).time_zone
 
 
 @register.simple_tag(takes_context=True)
@@ -50,13 +69,9 @@ def repeat_block(context: template.Context, name: str) -> SafeString:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     """Inline the SVG that some app keeps as the static file vendor/icons/NAME.svg."""
-    return _icon(name)
-
-
-@cache
-def _icon(name: str) -> SafeString:
     path = finders.find(f"vendor/icons/{name}.svg")
     if not isinstance(path, str):
         raise LookupError(f"No app has the static file vendor/icons/{name}.svg.")

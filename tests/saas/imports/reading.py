@@ -4,12 +4,12 @@ import io
 from dataclasses import dataclass
 
 from saas.tracker.imports.reading import (
+    IssueRow,
     Mapping,
     Problem,
-    Row,
     Sheet,
     Survey,
-    Unreadable,
+    UnreadableFile,
     read_rows,
     survey,
 )
@@ -19,7 +19,7 @@ from saas.tracker.imports.reading import (
 class Reading:
     sheet: Sheet
     found: Survey
-    rows: list[Row]
+    rows: list[IssueRow]
     problems: list[Problem]
 
     def each(self, field):
@@ -35,7 +35,7 @@ def read(content, **mapping):
     sheet = Sheet(io.BytesIO(data), Mapping(**mapping))
     found = survey(sheet)
     if found.question:
-        raise Unreadable(found.question)
+        raise UnreadableFile(found.question)
     items = list(read_rows(sheet, found))
-    rows = [item for item in items if isinstance(item, Row)]
+    rows = [item for item in items if isinstance(item, IssueRow)]
     return Reading(sheet, found, rows, [item for item in items if isinstance(item, Problem)])

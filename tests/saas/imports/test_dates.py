@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from saas.tracker.imports.reading import Unreadable, dates
+from saas.tracker.imports.reading import UnreadableFile, dates
 from tests.saas.imports.reading import read
 
 
@@ -50,20 +50,20 @@ def test_a_column_that_is_not_imported_can_settle_the_order():
 
 @pytest.mark.parametrize("text", ["3/12/2017", "03.12.17", "3 12 2017"])
 def test_ambiguous_dates_wait_for_the_users_choice(text):
-    with pytest.raises(Unreadable, match=f"“{text}” in row 2 could have the day or the month"):
+    with pytest.raises(UnreadableFile, match=f"“{text}” in row 2 could have the day or the month"):
         created(text)
     assert created(text, date_order="MDY").rows[0].created == datetime(2017, 3, 12, tzinfo=UTC)
 
 
 def test_a_two_digit_year_that_may_come_first_waits_too():
-    with pytest.raises(Unreadable, match="the day or the year first"):
+    with pytest.raises(UnreadableFile, match="the day or the year first"):
         created("24/03/15", "24/04/02")
     assert created("24/03/15", "24/04/02", date_order="YMD").rows[1].created.day == 2
     assert created("15/03/24", "02/04/24").rows[1].created.day == 2
 
 
 def test_dates_in_both_orders_are_never_swapped_to_fit():
-    with pytest.raises(Unreadable, match=r"row 2 has the day first.*row 3 the month"):
+    with pytest.raises(UnreadableFile, match=r"row 2 has the day first.*row 3 the month"):
         created("31/1/2024", "1/31/2024")
     reading = created("31/1/2024", "1/31/2024", date_order="DMY")
     assert reading.rows[1].created is None

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from saas.tracker.imports.reading import Unreadable, limits
+from saas.tracker.imports.reading import UnreadableFile, limits
 from tests.saas.imports.reading import read
 
 TABLE = [
@@ -94,7 +94,7 @@ def test_values_that_resemble_column_names_are_not_taken_for_the_header():
 
 def test_a_file_without_a_header_is_read_once_its_columns_are_chosen():
     text = "Crash on save,Task,open\nSlow search,Task,closed\n"
-    with pytest.raises(Unreadable, match=r"No column holds the title|first row"):
+    with pytest.raises(UnreadableFile, match=r"No column holds the title|first row"):
         read(text.replace("Task", "Bug"))
     reading = read(text, header_row=0, columns={"1": "title", "3": "status"})
     assert reading.each("status") == ["todo", "done"]
@@ -122,12 +122,12 @@ def workbook():
     ids=range(8),
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(content, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         read(content)
 
 
 @pytest.mark.parametrize("limit", ["FILE_BYTES", "ROWS", "COLUMNS", "ROW_CHARACTERS"])
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
-    with pytest.raises(Unreadable, match="limit"):
+    with pytest.raises(UnreadableFile, match="limit"):
         read(CLEAN)

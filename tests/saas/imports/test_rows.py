@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saas.tracker.imports.reading import Unreadable, cells
+from saas.tracker.imports.reading import UnreadableFile, cells
 from tests.saas.imports.reading import read
 
 
@@ -67,7 +67,7 @@ def test_the_users_choices_overrule_the_guesses():
 
 
 def test_a_mapping_for_another_file_is_refused():
-    with pytest.raises(Unreadable, match="“Headline”"):
+    with pytest.raises(UnreadableFile, match="“Headline”"):
         read("Title\nOne\n", columns={"Headline": "title"})
 
 

@@ -183,3 +183,9 @@ def test_the_description_is_served_to_tokens_and_to_members(acme, api):
     page = acme.browser(Role.VIEWER).get(acme.url("api-docs/"))
     assert "Idempotency-Key" in page.text
     assert "https://" not in page.text
+
+
+def test_the_description_tells_an_imports_problem_from_an_error(api):
+    schemas = api.get("openapi.json")["components"]["schemas"]
+    assert set(schemas["Problem"]["properties"]) == {"row", "message", "skipped"}
+    assert set(schemas["ErrorOut"]["properties"]) == {"detail"}

@@ -45,7 +45,7 @@ def test_list_detail_and_create_take_two_round_trips_and_no_member_list(
         (1, 3, lambda: browser.get(web)),
         (1, 3, lambda: browser.get(f"{web}issues/1/")),
         (1, 3, lambda: browser.get(f"{web}new/")),
-        (2, 3, lambda: browser.post(f"{web}new/", {"title": "New", "once": "1"})),
+        (2, 3, lambda: browser.post(f"{web}new/", {"title": "New", "idempotency_key": "1"})),
     ]
     for trips, statements, request in requests:
         with django_assert_max_num_queries(statements):

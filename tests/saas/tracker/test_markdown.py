@@ -1,12 +1,13 @@
 import pytest
 
 from saas.tracker.markdown import mentions, render_all, with_tick
+from tenants.web.urlconf import using
 
 
 @pytest.fixture
 def render(acme, api):
     api.post("projects", {"key": "APP", "name": "App"}, expect=201)
-    with acme.enter():
+    with acme.enter(), using("saas.workspace_urls"):
         yield lambda text: render_all([text], "WEB")[0]
 
 

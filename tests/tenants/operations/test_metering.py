@@ -1,15 +1,18 @@
+import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.core.files.base import ContentFile
+from django.core.management import call_command
 from django.db import OperationalError, connections
 
 from storage_backends import bulk_save, save_file
 from tenants import Tenant, enter, tenant_task
 from tenants.context import Payer
 from tenants.moves.actions import start_move
-from tenants.operations import census, metering, tasks
+from tenants.operations import metering, tasks, usage_scan
 from tenants.operations.models.usage import Footprint, Usage
 from tests.standins.cosmos import Fault
 from tests.tenants.operations.usage import Memo, metered
@@ -105,15 +108,15 @@ def test_counts_outlast_a_catalog_that_is_down(acme, monkeypatch):
     assert metered(acme)["requests"] == 3
 
 
-def test_census_counts_documents_and_files_in_steps(profile, acme, neighbour, monkeypatch):
-    monkeypatch.setattr(census, "PAGE", 3)
+def test_usage_scan_counts_documents_and_files_in_steps(profile, acme, neighbour, monkeypatch):
+    monkeypatch.setattr(usage_scan, "PAGE", 3)
     with neighbour.enter():
         Memo(number=1).save()
     with acme.enter():
         bulk_save(Memo(number=number, text="é" * 500) for number in range(7))
         Memo(folder="b", number=1, file=save_file(ContentFile(b"12345"))).save()
         steps = 1
-        while not census.take_census(0):
+        while not usage_scan.scan_usage(0):
             steps += 1
     stored = Footprint.objects.get(tenant=acme.tenant)
     assert steps > 16
@@ -122,7 +125,7 @@ def test_census_counts_documents_and_files_in_steps(profile, acme, neighbour, mo
     assert stored.quotas["members"] == 1
 
 
-def test_only_a_tenant_that_wrote_is_due_for_a_census(acme, neighbour):
+def test_only_a_tenant_that_wrote_is_due_for_a_usage_scan(acme, neighbour):
     def due():
         metering.flush()
         return list(Tenant.objects.filter(tasks._changed_and_due()))
@@ -135,3 +138,17 @@ def test_only_a_tenant_that_wrote_is_due_for_a_census(acme, neighbour):
     with acme.enter():
         tasks.count_what_is_stored()
     assert due() == []
+
+
+def test_show_gives_todays_own_request_units(acme, neighbour, capsys):
+    def shown():
+        call_command("tenant", "show", acme.tenant.slug, "--json")
+        return json.loads(capsys.readouterr().out)["request_units"]
+
+    assert shown() == 0
+    own, now = Payer(acme.tenant.pk, "one", "free"), time.time()
+    others = [Payer(acme.tenant.pk), Payer(neighbour.tenant.pk, "one", "free")]
+    payers = [own, own._replace(placement_id="two"), *others]
+    metering.add_usage([(payer, {"request_units": 2.5}) for payer in payers], now)
+    metering.add_usage([(own, {"request_units": 100})], now - Usage.Span.DAY)
+    assert shown() == 5

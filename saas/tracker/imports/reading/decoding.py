@@ -3,7 +3,7 @@
 from functools import partial
 from typing import IO
 
-from saas.tracker.imports.reading.problems import Unreadable
+from saas.tracker.imports.reading.problems import UnreadableFile
 
 SAMPLE_BYTES = 100_000
 
@@ -35,7 +35,7 @@ ENCODINGS = {
 
 
 def encoding_of(file: IO[bytes]) -> str:
-    """Return one of ENCODINGS, or raise Unreadable if the file is not text."""
+    """Return one of ENCODINGS, or raise UnreadableFile if the file is not text."""
     import chardet
 
     sample = _sample(file)
@@ -43,7 +43,7 @@ def encoding_of(file: IO[bytes]) -> str:
         sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, compat_names=False
     )
     if found["encoding"] is None:
-        raise Unreadable(
+        raise UnreadableFile(
             "This is not a CSV file: it holds binary data, as an Excel workbook (.xlsx, .xls) or "
             "an archive does. Open it, save it as “CSV UTF-8”, and upload that."
         )

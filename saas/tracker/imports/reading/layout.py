@@ -8,7 +8,7 @@ from typing import IO
 
 from saas.tracker.imports.reading import limits
 from saas.tracker.imports.reading.decoding import encoding_of
-from saas.tracker.imports.reading.problems import Unreadable
+from saas.tracker.imports.reading.problems import UnreadableFile
 from saas.tracker.imports.reading.records import Record, read_records
 from saas.tracker.imports.reading.vocabulary import fields_named
 
@@ -19,7 +19,7 @@ SAMPLE_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     encoding: str
     separator: str
     # 0 when the file has no header.
@@ -38,10 +38,10 @@ class Layout:
         return Counter(widths or [len(self.headings)]).most_common(1)[0][0]
 
 
-def find_layout(file: IO[bytes], encoding: str | None, header_row: int | None) -> Layout:
-    """Work out whatever is not given. Raises Unreadable if there is no table to be found."""
+def find_layout(file: IO[bytes], encoding: str | None, header_row: int | None) -> TableLayout:
+    """Work out whatever is not given. Raises UnreadableFile if there is no table to be found."""
     if (size := file.seek(0, 2)) > limits.FILE_BYTES:
-        raise Unreadable(
+        raise UnreadableFile(
             f"The file is {size / 2**20:,.1f} MB and the limit is {limits.FILE_BYTES // 2**20} MB. "
             "Split it, or export fewer columns."
         )
@@ -50,25 +50,27 @@ def find_layout(file: IO[bytes], encoding: str | None, header_row: int | None) -
     separator = max(samples, key=lambda each: _tidiness(samples[each]))
     if not (sample := samples[separator]):
         next(read_records(file, encoding, separator), None)  # Raises if the first row is broken.
-        raise Unreadable("The file is empty.")
+        raise UnreadableFile("The file is empty.")
 
     if header_row is None:
         header_row = _header(sample)[0]
     headings = dict(sample).get(header_row) if header_row else [""] * max(_widths(sample))
     if headings is None:
-        raise Unreadable(f"Row {header_row} is empty or too far down to hold the column names.")
+        raise UnreadableFile(f"Row {header_row} is empty or too far down to hold the column names.")
     if len(headings) > limits.COLUMNS:
-        raise Unreadable(f"The file has more than {limits.COLUMNS:,} columns, which is the limit.")
+        raise UnreadableFile(
+            f"The file has more than {limits.COLUMNS:,} columns, which is the limit."
+        )
     if len(headings) == 1:
         separator = NO_SEPARATOR
         sample = _sample(file, encoding, separator)
-    return Layout(encoding, separator, header_row, [name.strip() for name in headings], sample)
+    return TableLayout(encoding, separator, header_row, [name.strip() for name in headings], sample)
 
 
 def _sample(file: IO[bytes], encoding: str, separator: str) -> list[Record]:
     sample: list[Record] = []
     # The wrong separator breaks quoting. With the right one, the full read reports the fault.
-    with suppress(Unreadable):
+    with suppress(UnreadableFile):
         for number, cells in islice(read_records(file, encoding, separator), SAMPLE_ROWS):
             sample.append((number, [cell[:200] for cell in cells[: limits.COLUMNS + 1]]))
     return sample
@@ -97,7 +99,7 @@ def _header(sample: list[Record]) -> Record:
 
 
 def _known(cells: list[str]) -> int:
-    """Count the fields that a row names. "Done" is left out, being more often a value."""
+    """Count a row's known column names. "Done" is left out, being more often a value."""
     return len({next(iter(named)) for named in map(fields_named, cells) if named} - {"completed"})
 
 

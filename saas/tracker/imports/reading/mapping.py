@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError, fie
 
 from saas.tracker.imports.reading.dates import DateOrder
 from saas.tracker.imports.reading.decoding import ENCODINGS
-from saas.tracker.imports.reading.layout import Layout
-from saas.tracker.imports.reading.problems import Unreadable
+from saas.tracker.imports.reading.layout import TableLayout
+from saas.tracker.imports.reading.problems import UnreadableFile
 from saas.tracker.imports.reading.vocabulary import fields_named
 from saas.tracker.values import Priority, Status
 
@@ -50,13 +50,13 @@ class Mapping(BaseModel):
 
     @classmethod
     def read(cls, json: str) -> Self:
-        """Raises Unreadable."""
+        """Raises UnreadableFile."""
         try:
             return cls.model_validate_json(json or "{}")
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, ["mapping", *first["loc"]]))
-            raise Unreadable(f"{place}: {first['msg']}.") from error
+            raise UnreadableFile(f"{place}: {first['msg']}.") from error
 
     @field_validator("encoding")
     @classmethod
@@ -73,7 +73,7 @@ class Mapping(BaseModel):
         return columns
 
 
-def map_columns(layout: Layout, chosen: dict[str, str]) -> list[str]:
+def map_columns(layout: TableLayout, chosen: dict[str, str]) -> list[str]:
     """Return the field of each column, or "" for one that is left out."""
     fields = {
         column: field

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from tenants import Refused
 
 
-class Unreadable(Refused):
+class UnreadableFile(Refused):
     """The file cannot be imported as it stands. The message gives the cause and the remedy."""
 
     status = 422

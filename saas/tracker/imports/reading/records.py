@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from saas.tracker.imports.reading import limits
-from saas.tracker.imports.reading.problems import Unreadable
+from saas.tracker.imports.reading.problems import UnreadableFile
 
 Record = tuple[int, list[str]]
 
@@ -15,7 +15,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 
 
 def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Record]:
-    """Yield every row that is not empty. Raises Unreadable where quotes do not pair up."""
+    """Yield every row that is not empty. Raises UnreadableFile where quotes do not pair up."""
     number = taken = 0
 
     def lines() -> Iterator[str]:
@@ -23,7 +23,7 @@ def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Rec
         while line := text.readline(limits.ROW_CHARACTERS + 1):
             taken += len(line)
             if taken > limits.ROW_CHARACTERS:
-                raise Unreadable(
+                raise UnreadableFile(
                     f"Row {number + 1} is longer than {limits.ROW_CHARACTERS:,} characters, which "
                     "is the limit. Shorten it, or look there for a quote that is never closed."
                 )
@@ -39,12 +39,12 @@ def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Rec
             if any(map(str.strip, cells)):
                 yield number, cells
     except csv.Error as error:
-        raise Unreadable(
+        raise UnreadableFile(
             f'Row {number + 1} has a cell that opens with a quote (") and does not end with one. '
             'Close the quote, and double any quote inside the cell ("").'
         ) from error
     except UnicodeError as error:
-        raise Unreadable(f"The file is not in {encoding}. Choose another encoding.") from error
+        raise UnreadableFile(f"The file is not in {encoding}. Choose another encoding.") from error
     finally:
         if not file.closed:
             text.detach()  # Otherwise it would close the caller's file.

@@ -31,7 +31,7 @@ class RowComment(BaseModel):
     text: str
 
 
-class Row(BaseModel):
+class IssueRow(BaseModel):
     number: int
     key: str
     original_key: str
@@ -48,7 +48,7 @@ class Row(BaseModel):
     comments: list[RowComment]
 
 
-def read_rows(sheet: Sheet, found: Survey) -> Iterator[Row | Problem]:
+def read_rows(sheet: Sheet, found: Survey) -> Iterator[IssueRow | Problem]:
     """Yield, for each row of the file, its problems and then the row, unless it is skipped."""
     reader = _Reader(sheet, found)
     for number, cells in sheet.records():
@@ -83,12 +83,12 @@ class _Reader:
         self.cells: list[str] = []
         self.notes: list[str] = []
 
-    def read(self, number: int, cells: list[str]) -> Row:
+    def read(self, number: int, cells: list[str]) -> IssueRow:
         self.cells, self.notes = cells, []
         self.check_shape()
         title, body = self.title_and_body()
         due = self.date(self.one("due"), "due date")
-        return Row(
+        return IssueRow(
             number=number,
             key=self.key("key"),
             original_key=self.key("original_key"),

@@ -7,13 +7,13 @@ from typing import IO
 from saas.tracker.imports.reading import cells as cell_text
 from saas.tracker.imports.reading.layout import find_layout
 from saas.tracker.imports.reading.mapping import Mapping, map_columns
-from saas.tracker.imports.reading.problems import Unreadable, quoted
+from saas.tracker.imports.reading.problems import UnreadableFile, quoted
 from saas.tracker.imports.reading.records import Record, read_records
 from saas.tracker.imports.reading.vocabulary import tool_with
 
 
 class Sheet:
-    """Opening one reads only the top of the file. Raises Unreadable if it holds no table."""
+    """Opening one reads only the top of the file. Raises UnreadableFile if it holds no table."""
 
     def __init__(self, file: IO[bytes], mapping: Mapping) -> None:
         self.file = file
@@ -23,7 +23,9 @@ class Sheet:
         self.tool = tool_with(self.headings)
         numbers = map(str, range(1, len(self.headings) + 1))
         if strangers := sorted(set(mapping.columns) - {*self.headings, *numbers}):
-            raise Unreadable(f"The mapping names a column, {quoted(strangers[0])}, that is absent.")
+            raise UnreadableFile(
+                f"The mapping names a column, {quoted(strangers[0])}, that is absent."
+            )
         self.fields = map_columns(self.layout, mapping.columns)
         self.columns: dict[str, list[int]] = defaultdict(list)
         for column, field in enumerate(self.fields):

@@ -10,7 +10,7 @@ from saas.tracker.imports.reading.cells import split_comments
 from saas.tracker.imports.reading.dates import DateOrder, orders_fitting
 from saas.tracker.imports.reading.decoding import ENCODINGS
 from saas.tracker.imports.reading.mapping import DATE_FIELDS
-from saas.tracker.imports.reading.problems import Unreadable, quoted
+from saas.tracker.imports.reading.problems import UnreadableFile, quoted
 from saas.tracker.imports.reading.sheet import Sheet
 from saas.tracker.imports.reading.vocabulary import fold
 
@@ -45,13 +45,13 @@ class Survey:
 
 
 def survey(sheet: Sheet) -> Survey:
-    """Raises Unreadable if the file is broken, has no rows or has too many."""
+    """Raises UnreadableFile if the file is broken, has no rows or has too many."""
     found = Survey(notices=_notices(sheet))
     id_columns = _id_columns(sheet)
     for number, cells in sheet.records():
         found.rows += 1
         if found.rows > limits.ROWS:
-            raise Unreadable(
+            raise UnreadableFile(
                 f"The file has more than {limits.ROWS:,} rows, which is the limit. Split it."
             )
         for column in id_columns:
@@ -59,7 +59,7 @@ def survey(sheet: Sheet) -> Survey:
                 found.accounts[cells[column][:NAME_LENGTH]] = cells[column - 1][:NAME_LENGTH]
         _note_values(found, sheet, number, cells)
     if not found.rows:
-        raise Unreadable(
+        raise UnreadableFile(
             "The file has a first row, which should name the columns, and no issues below it."
         )
     if list(found.dates) == [EITHER_ORDER]:

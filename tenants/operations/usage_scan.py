@@ -1,4 +1,4 @@
-"""Count what a tenant stores, by reading it. No engine reports one tenant's share of a pool."""
+"""The usage scan: count what a tenant stores, since no engine reports its share of a pool."""
 
 import time
 from contextlib import suppress
@@ -18,11 +18,11 @@ from tenants.context import current_tenant
 from tenants.operations.models.usage import Footprint
 
 PAGE = 200
-# The wait between counts grows with the tenant, so that they read about two documents a second.
+# The wait between scans grows with the tenant, so that they read about two documents a second.
 SOONEST, LATEST, WAIT_A_DOCUMENT = timedelta(minutes=5), timedelta(days=7), timedelta(seconds=0.5)
 
 
-class Census(BaseModel):
+class UsageScan(BaseModel):
     format: Literal[1] = 1
     slot: int = 0
     cursor: str = keys.CONTENT
@@ -32,36 +32,36 @@ class Census(BaseModel):
     file_bytes: int = 0
 
 
-def take_census(seconds: float) -> bool:
-    """Go on counting the active tenant for about this long. False means: call again."""
+def scan_usage(seconds: float) -> bool:
+    """Scan the active tenant for about this long, and return whether the scan is finished."""
     deadline, store = time.monotonic() + seconds, current_store()
     footprint, _ = Footprint.objects.get_or_create(tenant=current_tenant())
     row = Footprint.objects.filter(pk=footprint.pk)
-    # So that no second count starts beside this one, nor straight after it has failed.
+    # So that no second scan starts beside this one, nor straight after it has failed.
     row.update(due=timezone.now() + SOONEST)
     if footprint.census is None:
-        # First, so that a write made during the count calls for another.
-        row.update(changed=False, census=Census().model_dump())
-    census = Census.model_validate(footprint.census or {})
+        # First, so that a write made during the scan calls for another.
+        row.update(changed=False, census=UsageScan().model_dump())
+    scan = UsageScan.model_validate(footprint.census or {})
     with calls.in_background():
-        while census.slot in SLOTS:
-            pacer = store.locate(census.slot).placement.pacer
-            _add_page(census, *store.read_slot(census.slot, partial(_read_page, census.cursor)))
+        while scan.slot in SLOTS:
+            pacer = store.locate(scan.slot).placement.pacer
+            _add_page(scan, *store.read_slot(scan.slot, partial(_read_page, scan.cursor)))
             rest = pacer.owed()
-            if time.monotonic() + rest > deadline and census.slot in SLOTS:
-                row.update(census=census.model_dump())
+            if time.monotonic() + rest > deadline and scan.slot in SLOTS:
+                row.update(census=scan.model_dump())
                 return False
             time.sleep(rest)
     row.update(
         census=None,
-        documents=census.documents,
-        bytes=sum(census.bytes),
-        largest=max(census.bytes),
-        files=census.files,
-        file_bytes=census.file_bytes,
+        documents=scan.documents,
+        bytes=sum(scan.bytes),
+        largest=max(scan.bytes),
+        files=scan.files,
+        file_bytes=scan.file_bytes,
         quotas={name: quota.count() for name, quota in quotas.declared().items()},
         counted=timezone.now(),
-        due=timezone.now() + min(max(SOONEST, WAIT_A_DOCUMENT * census.documents), LATEST),
+        due=timezone.now() + min(max(SOONEST, WAIT_A_DOCUMENT * scan.documents), LATEST),
     )
     return True
 
@@ -77,15 +77,15 @@ def _read_page(start: str, place: Destination) -> tuple[list[Record], list[int],
 
 
 def _add_page(
-    census: Census, records: list[Record], file_sizes: list[int], cursor: str | None
+    scan: UsageScan, records: list[Record], file_sizes: list[int], cursor: str | None
 ) -> None:
-    census.documents += sum(not record.key.startswith(markers.PREFIX) for record in records)
-    census.bytes[census.slot] += sum(map(_size, records))
-    census.files += len(file_sizes)
-    census.file_bytes += sum(file_sizes)
+    scan.documents += sum(not record.key.startswith(markers.PREFIX) for record in records)
+    scan.bytes[scan.slot] += sum(map(_size, records))
+    scan.files += len(file_sizes)
+    scan.file_bytes += sum(file_sizes)
     if cursor is None:
-        census.slot += 1
-    census.cursor = cursor or keys.CONTENT
+        scan.slot += 1
+    scan.cursor = cursor or keys.CONTENT
 
 
 def _size(record: Record) -> int:
