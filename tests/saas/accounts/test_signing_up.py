@@ -15,7 +15,7 @@ from saas.accounts.models import User
 from tenants import Refused, Role, Tenant
 from tenants.lifecycle import creation
 from tenants.lifecycle.creation import resume_preparations
-from tenants.workspaces import signup
+from tenants.workspaces import general
 from tests.saas.accounts.people import PASSWORD, confirmed_browser
 
 pytestmark = pytest.mark.django_db
@@ -78,7 +78,7 @@ def test_a_reserved_malformed_or_taken_address_is_refused(acme, slug):
 
 
 def test_slow_storage_is_prepared_by_a_worker_behind_a_waiting_page(monkeypatch, worker):
-    monkeypatch.setattr(signup, "is_instant", lambda placement: False)
+    monkeypatch.setattr(general, "is_instant", lambda placement: False)
     client, response = sign_up(workspace="Team")
     waiting = client.get(response.url)
     assert (waiting.status_code, "Getting Team ready" in waiting.text) == (503, True)
