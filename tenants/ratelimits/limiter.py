@@ -9,8 +9,7 @@ from pathlib import Path
 
 from limits import RateLimitItemPerSecond
 from limits.errors import StorageError
-from limits.storage import RedisStorage
-from limits.strategies import SlidingWindowCounterRateLimiter as Window
+from limits.storage import RedisStorage, SlidingWindowCounterSupport
 
 from tenants.ratelimits import RateLimit
 from tenants.ratelimits.sqlite import SQLiteStorage
@@ -19,12 +18,14 @@ logger = logging.getLogger(__name__)
 
 # Seconds to wait for Redis, and to leave it alone after it has failed.
 TIMEOUT, REST = 0.25, 5.0
+# Redis counts time in whole milliseconds.
+ROUNDING = 0.002
 
 
 class Limiter:
     def __init__(self, redis_url: str, data: Path) -> None:
-        self._shared = Window(_redis(redis_url) if redis_url else _file(data))
-        self._alone = Window(SQLiteStorage(None))
+        self._shared = _redis(redis_url) if redis_url else _file(data)
+        self._alone = SQLiteStorage(None)
         self._resting_until = 0.0
 
     def hit(self, limit: RateLimit, key: str, cost: int) -> float:
@@ -37,12 +38,22 @@ class Limiter:
         return _hit(self._alone, limit, key, cost)
 
 
-def _hit(window: Window, limit: RateLimit, key: str, cost: int) -> float:
-    item = RateLimitItemPerSecond(limit.amount, limit.seconds, limit.name)
-    if window.hit(item, key, cost=cost):
+def _hit(window: SlidingWindowCounterSupport, limit: RateLimit, key: str, cost: int) -> float:
+    name = RateLimitItemPerSecond(limit.amount, limit.seconds, limit.name).key_for(key)
+    if window.acquire_sliding_window_entry(name, limit.amount, limit.seconds, cost):
         return 0
-    wait = window.get_window_stats(item, key).reset_time - time.time()
-    return max(wait, limit.seconds / limit.amount)
+    # Not the library's reset time: that is when the count next drops, whatever the cost, and it
+    # is zero at the instant that a window opens.
+    previous, previous_ttl, current, current_ttl = window.get_sliding_window(name, limit.seconds)
+    # A window's count fades to nothing over the last `seconds` of its life.
+    room = limit.amount - cost + 1
+    if room <= 0:
+        return limit.seconds
+    if current >= room:
+        wait = current_ttl - limit.seconds * room / current
+    else:
+        wait = previous_ttl - limit.seconds * (room - current) / max(previous, 1)
+    return max(wait + ROUNDING, limit.seconds / limit.amount)
 
 
 def _redis(url: str) -> RedisStorage:

@@ -1,14 +1,20 @@
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
+from redis import Redis
 
 from tenants.ratelimits import RateLimit
 from tenants.ratelimits.limiter import Limiter
 from tests.support.servers import running_redis
 
 DAILY = RateLimit("test", 20, 86_400)
+AGE_KEYS = """
+for _, key in ipairs(redis.call('keys', '*')) do
+    redis.call('pexpire', key, redis.call('pttl', key) - ARGV[1])
+end
+"""
 
 
 @pytest.fixture(params=["file", "redis"])
@@ -28,14 +34,39 @@ def test_processes_share_one_count(url, tmp_path):
     assert processes[1].hit(DAILY, "another", 21) > 0
 
 
-def test_caller_who_waits_as_told_is_admitted(url, configure):
+@pytest.fixture
+def wait_for(url, monkeypatch):
+    """Return a function that makes seconds pass. The file's clock starts as a window opens."""
+    clock = SimpleNamespace(now=1_000_000, time=lambda: clock.now)
+    monkeypatch.setattr("tenants.ratelimits.sqlite.time", clock)
+
+    def wait_for(seconds):
+        clock.now += seconds
+        if url:
+            with Redis.from_url(url) as redis:
+                redis.eval(AGE_KEYS, 0, int(seconds * 1000))
+
+    return wait_for
+
+
+@pytest.mark.parametrize("costs", [[1], [4], [10], [1, 7, 2]])
+def test_caller_who_waits_as_told_is_admitted(url, configure, wait_for, costs):
     configure(REDIS_URL=url)
-    limit = RateLimit("test", 10, 1)
-    for _ in range(3):
-        while not (wait := limit.hit("a")):
+    limit = RateLimit("test", 10, 1000)
+    for cost in costs * 12:
+        while not (wait := limit.hit("a", cost)):
             pass
-        time.sleep(wait + 0.02)
-        assert limit.hit("a") == 0
+        wait_for(wait)
+        assert limit.hit("a", cost) == 0
+
+
+def test_caller_is_not_told_to_wait_longer_than_needed(url, configure, wait_for):
+    configure(REDIS_URL=url)
+    limit = RateLimit("test", 10, 1000)
+    assert limit.hit("a", 10) == 0
+    assert 1300 < limit.hit("a", 5) < 1401
+    wait_for(1100)
+    assert 200 < limit.hit("a", 5) < 301
 
 
 def test_limits_hold_in_each_process_while_redis_is_down(configure, tmp_path):
