@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from saas.local import CHECKOUT
 from tests.support.browser import follow, inspect
 from tests.support.stores import new_id
 
@@ -14,10 +13,6 @@ ISSUES = 68
 
 @pytest.fixture
 def jira_export(tmp_path):
-    """A real export where one lies beside the checkout, and otherwise one of the same shape."""
-    real = CHECKOUT.parent / "shared/exports/jira.csv"
-    if real.exists():
-        return real
     rows = [f"Task {n},OLD-{n},To Do,15/Feb/26 4:37 PM,api,ui" for n in range(ISSUES)]
     path = tmp_path / "jira.csv"
     path.write_text("\n".join(["Summary,Issue key,Status,Created,Labels,Labels", *rows]))

@@ -100,24 +100,23 @@ def test_pivotal_comments_keep_their_authors_and_days():
     assert (comment.text, comment.author, comment.created.day) == ("Fixed (mostly)", "Tester", 7)
 
 
-PUBLIC = Path(__file__).parents[3] / "shared" / "exports"
+SAMPLES = Path(__file__).with_name("samples")
 
 
-@pytest.mark.skipif(not PUBLIC.is_dir(), reason="no folder of public exports beside the project")
 @pytest.mark.parametrize(
-    ("name", "count", "labels", "first_created"),
+    ("name", "statuses", "labels", "first_created"),
     [
-        ("jira", 68, 74, "2026-02-15 16:37"),
-        ("jira-french", 49, 0, "2026-02-19 19:31"),
-        ("linear", 28, 2, "2024-05-14 08:53"),
-        ("gitlab", 11, 13, "2023-01-28 14:25"),
-        ("pivotal", 40, 0, "2014-07-27 00:00"),
-        ("redmine-french", 7, 0, "2017-12-03 14:23"),
+        ("jira", ["todo", "in_progress", "done"], 4, "2026-03-09 14:05"),
+        ("jira-french", ["todo", "in_progress", "done"], 0, "2026-02-03 18:20"),
+        ("linear", ["backlog", "done", "cancelled"], 2, "2025-06-02 07:41"),
+        ("gitlab", ["todo", "done", "todo"], 3, "2024-11-05 09:12"),
+        ("pivotal", ["todo", "in_progress", "done"], 2, "2019-04-08 00:00"),
+        ("redmine-french", ["todo", "in_progress", "done"], 0, "2021-10-04 11:30"),
     ],
 )
-def test_public_exports_are_read_whole(name, count, labels, first_created):
-    reading = read((PUBLIC / f"{name}.csv").read_bytes())
-    assert (len(reading.rows), reading.problems) == (count, [])
+def test_files_in_each_tools_shape_are_read_whole(name, statuses, labels, first_created):
+    reading = read((SAMPLES / f"{name}.csv").read_bytes())
+    assert (reading.each("status"), reading.problems) == (statuses, [])
     assert sum(map(len, reading.each("labels"))) == labels
     assert all(reading.each("created"))
     assert f"{reading.rows[0].created:%F %R}" == first_created
