@@ -10,6 +10,7 @@ import pytest
 from django.core.checks import run_checks
 from django.db.migrations.loader import MigrationLoader
 from django.test import Client
+from django.urls import path
 
 from saas.logs import Formatter
 from tenants.checks import MIDDLEWARE, check_installation
@@ -54,10 +55,16 @@ def test_pages_carry_a_strict_policy(acme):
         assert "unsafe" not in policy
 
 
+def broken(request):
+    raise RuntimeError(request.GET["q"])
+
+
+urlpatterns = [path("broken/", broken)]
+
+
 def test_logs_carry_ids_and_no_secret_or_content(acme, configure, caplog, monkeypatch):
-    configure(WORKSPACE_URLCONF="tests.tenants.isolation.views")
+    configure(WORKSPACE_URLCONF=__name__)
     content = secrets.token_hex()
-    monkeypatch.setattr("tests.tenants.isolation.views.secret", lambda: content)
     monkeypatch.setattr(caplog.handler, "filters", [AddIds()])
     monkeypatch.setattr(caplog.handler, "formatter", Formatter())
     browser = acme.browser()

@@ -140,14 +140,14 @@ def test_a_template_cannot_write():
         def delete(self):
             super().delete()
 
-    class Memo(Audited, Document):
+    class Minute(Audited, Document):
         class Meta:
             pass
 
         def save(self):
             super().save()
 
-    for document in (Memo(), Note()):
+    for document in (Minute(), Note()):
         document.save()
         revision = document.revision
         Template("{{ doc.save }}{% if doc.delete %}{% endif %}").render(Context({"doc": document}))
