@@ -1,20 +1,30 @@
 """Rate limits that hold across processes: in Redis, or without it in a file on this machine."""
 
+import logging
 import math
 import os
+import time
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from django.utils import timezone
 from django.utils.timesince import timeuntil
+from limits import RateLimitItemPerSecond
+from limits.errors import StorageError
+from limits.storage import RedisStorage, SlidingWindowCounterSupport
 
 from tenants.conf import Core, Section
 from tenants.errors import Refused
+from tenants.ratelimits.sqlite import SQLiteStorage
 
-if TYPE_CHECKING:
-    from tenants.ratelimits.limiter import Limiter
+logger = logging.getLogger(__name__)
+
+# Seconds to wait for Redis, and to leave it alone after it has failed.
+TIMEOUT, REST = 0.25, 5.0
+# Redis counts time in whole milliseconds.
+ROUNDING = 0.002
 
 
 class LimitSettings(Section):
@@ -49,11 +59,50 @@ class RateLimit(NamedTuple):
             raise RateLimited(self.name, wait)
 
 
-@cache
-def _limiter(redis_url: str, data: Path) -> "Limiter":
-    from tenants.ratelimits.limiter import Limiter
+class Limiter:
+    """Counts in sliding windows, and per process while Redis is down.
 
-    return Limiter(redis_url, data)
+    A fixed window would admit a whole burst each time it turned.
+    """
+
+    def __init__(self, redis_url: str, data: Path) -> None:
+        self._shared = _redis(redis_url) if redis_url else SQLiteStorage(data / "limits-1.sqlite3")
+        self._alone = SQLiteStorage(None)
+        self._resting_until = 0.0
+
+    def hit(self, limit: RateLimit, key: str, cost: int) -> float:
+        if time.monotonic() >= self._resting_until:
+            try:
+                return _hit(self._shared, limit, key, cost)
+            except StorageError as error:
+                self._resting_until = time.monotonic() + REST
+                logger.warning("Rate limits are per process for now: %s", error.storage_error)
+        return _hit(self._alone, limit, key, cost)
 
 
+def _hit(window: SlidingWindowCounterSupport, limit: RateLimit, key: str, cost: int) -> float:
+    name = RateLimitItemPerSecond(limit.amount, limit.seconds, limit.name).key_for(key)
+    if window.acquire_sliding_window_entry(name, limit.amount, limit.seconds, cost):
+        return 0
+    # Not the library's reset time: that is when the count next drops, whatever the cost, and it
+    # is zero at the instant that a window opens.
+    previous, previous_ttl, current, current_ttl = window.get_sliding_window(name, limit.seconds)
+    # A window's count fades to nothing over the last `seconds` of its life.
+    room = limit.amount - cost + 1
+    if room <= 0:
+        return limit.seconds
+    if current >= room:
+        wait = current_ttl - limit.seconds * room / current
+    else:
+        wait = previous_ttl - limit.seconds * (room - current) / max(previous, 1)
+    return max(wait + ROUNDING, limit.seconds / limit.amount)
+
+
+def _redis(url: str) -> RedisStorage:
+    return RedisStorage(
+        url, wrap_exceptions=True, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT
+    )
+
+
+_limiter = cache(Limiter)
 os.register_at_fork(after_in_child=_limiter.cache_clear)

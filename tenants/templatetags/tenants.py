@@ -10,11 +10,7 @@ from tenants.people import Member
 from tenants.web import links
 
 register = template.Library()
-
-
-@register.simple_tag
-def site_url(name: str, *args: Any) -> str:
-    return links.site_url(name, *args)
+register.simple_tag(links.site_url)
 
 
 @register.simple_tag

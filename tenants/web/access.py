@@ -50,7 +50,7 @@ def _by_token(request: HttpRequest, address: Address) -> Membership:
         raise NotAuthenticated("Send a valid API token as `Authorization: Bearer TOKEN`.")
     if token.expired:
         raise NotAuthenticated("This API token has expired. Create another in the settings.")
-    if getattr(token.membership.tenant, address.resolver.field) != address.value:
+    if getattr(token.membership.tenant, address.field) != address.value:
         raise Http404
     if token.read_only and request.method not in READING:
         raise PermissionDenied("This API token is read-only.")
@@ -77,7 +77,7 @@ def _by_handoff(request: HttpRequest, address: Address) -> Membership:
 
 
 def _lookup(user_id: Any, address: Address) -> Membership | None:
-    where = {"user": user_id, f"tenant__{address.resolver.field}": address.value}
+    where = {"user": user_id, f"tenant__{address.field}": address.value}
     found = Membership.objects.select_related(*_JOINED).filter(**where)
     return next((each for each in found if each.user.is_active), None)
 

@@ -31,7 +31,7 @@ from django.views.decorators.cache import never_cache
 from tenants.accounts import profile_of
 from tenants.models import Membership, Tenant
 from tenants.models.members import Profile
-from tenants.web.addresses import RESOLVERS, Address, is_enabled, site_root
+from tenants.web.addresses import Address, is_enabled, root_of, site_root
 from tenants.web.urlconf import SITE_PREFIX
 
 # The middleware serves both, so that a project has no URL to include.
@@ -58,7 +58,7 @@ def depart(request: HttpRequest, address: Address) -> HttpResponse:
     url = f"{site_root()}{VOUCH_PATH[1:]}"
     query = urlencode(
         {
-            "kind": address.resolver.name,
+            "kind": address.kind,
             "name": address.value,
             "state": state,
             "next": request.get_full_path(),
@@ -80,11 +80,11 @@ def to_site(request: HttpRequest, address: Address) -> HttpResponse:
 def vouch(request: HttpRequest) -> HttpResponse:
     """On the site: send a member back with a code. The catalog says where to, never the query."""
     kind, value = request.GET.get("kind", ""), request.GET.get("name", "")
-    if "\0" in value or kind == "path" or not is_enabled(kind) or not request.user.is_active:
+    names_a_host = value and "\0" not in value and kind != "path" and is_enabled(kind)
+    if not (names_a_host and request.user.is_active):
         raise Http404
-    resolver = RESOLVERS[kind]
     membership = get_object_or_404(
-        Membership, user=request.user, **{f"tenant__{resolver.field}": value}
+        Membership, user=request.user, **{f"tenant__{Address(kind, value).field}": value}
     )
     handoff = Handoff(
         str(membership.user_id),
@@ -94,7 +94,7 @@ def vouch(request: HttpRequest) -> HttpResponse:
     )
     code = signing.dumps(handoff, salt=_code_salt(request.GET.get("state", "")))
     query = urlencode({"code": code, "next": request.GET.get("next", "")})
-    return HttpResponseRedirect(f"{resolver.root(membership.tenant)}{ARRIVAL_PATH[1:]}?{query}")
+    return HttpResponseRedirect(f"{root_of(membership.tenant, kind)}{ARRIVAL_PATH[1:]}?{query}")
 
 
 def arrive(request: HttpRequest) -> HttpResponse:
@@ -139,7 +139,7 @@ def stamp_of(membership: Membership) -> str:
 
 
 def _check_proved(address: Address) -> None:
-    if address.resolver.field == "domain":
+    if address.kind == "domain":
         get_object_or_404(Tenant, domain=address.value)
 
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase
 
-from tenants.web.addresses import RESOLVERS, is_enabled
+from tenants.web.addresses import is_enabled, resolve
 
 HEADER = "Strict-Transport-Security"
 
@@ -34,6 +34,7 @@ class HstsMiddleware:
 
 def is_customers_domain(request: HttpRequest) -> bool:
     try:
-        return is_enabled("domain") and RESOLVERS["domain"].resolve(request) is not None
+        address = resolve(request) if is_enabled("domain") else None
     except DisallowedHost:
         return True
+    return address is not None and address.kind == "domain"

@@ -5,8 +5,7 @@ from types import SimpleNamespace
 import pytest
 from redis import Redis
 
-from tenants.ratelimits import RateLimit
-from tenants.ratelimits.limiter import Limiter
+from tenants.ratelimits import Limiter, RateLimit
 from tests.support.servers import running_redis
 
 DAILY = RateLimit("test", 20, 86_400)
@@ -20,7 +19,7 @@ end
 @pytest.fixture(params=["file", "redis"])
 def url(request, monkeypatch):
     # On a busy machine Redis can take longer than the limiter waits before it counts alone.
-    monkeypatch.setattr("tenants.ratelimits.limiter.TIMEOUT", 30)
+    monkeypatch.setattr("tenants.ratelimits.TIMEOUT", 30)
     return request.getfixturevalue("redis_url") if request.param == "redis" else ""
 
 

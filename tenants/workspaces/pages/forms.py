@@ -27,11 +27,12 @@ def refusal_in(form: forms.BaseForm, field: str | None = None) -> Iterator[None]
 
 
 @contextmanager
-def outcome(request: HttpRequest, success: str) -> Iterator[None]:
+def outcome(request: HttpRequest, success: str = "") -> Iterator[None]:
     """Say on the next page that the block succeeded, or why it was refused."""
     try:
         yield
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
+        # Django drops an empty message.
         messages.success(request, success)

@@ -12,7 +12,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from tenants.context import current_tenant
-from tenants.errors import Refused
 from tenants.lifecycle.conf import Lifecycle
 from tenants.lifecycle.deletion import cancel_deletion, schedule_deletion
 from tenants.lifecycle.erasure import what_blocks_deletion
@@ -21,6 +20,7 @@ from tenants.models import Role
 from tenants.ratelimits import RateLimit
 from tenants.web.permissions import requires
 from tenants.workspaces.audit import record
+from tenants.workspaces.pages.forms import outcome
 
 # Each reads the whole workspace, which neighbours on shared storage would feel.
 EXPORTS = RateLimit("exports", 10, 3600)
@@ -45,12 +45,10 @@ class ConfirmationForm(forms.Form):
 def export(request: HttpRequest) -> HttpResponse:
     tenant = current_tenant()
     if request.method == "POST":
-        try:
+        with outcome(request):
             if not tenant.unlimited:
                 EXPORTS.spend(tenant.pk.hex)
             request_export(tenant, by=request.user)
-        except Refused as error:
-            messages.error(request, str(error))
         return redirect("workspace:export")
     return render(request, "tenants/lifecycle/export.html", {"export": latest_export(tenant)})
 

@@ -11,7 +11,6 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from tenants.accounts import profile_of
-from tenants.errors import Refused
 from tenants.models import Membership, Role
 from tenants.people import Member, current_membership
 from tenants.web.links import site_url
@@ -123,22 +122,18 @@ def transfer(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.VIEWER, when_closed=True)
 @require_POST
 def leave(request: HttpRequest) -> HttpResponse:
-    try:
+    with outcome(request):
         remove_member(current_membership(), by=current_membership())
-    except Refused as refusal:
-        messages.error(request, str(refusal))
-        return redirect("workspace:members")
-    return redirect(site_url("tenants:workspaces"))
+        return redirect(site_url("tenants:workspaces"))
+    return redirect("workspace:members")
 
 
 @requires(Role.ADMIN)
 @require_POST
 def resend(request: HttpRequest, pk: int) -> HttpResponse:
     invitation = get_object_or_404(current_membership().tenant.invitations, pk=pk)
-    try:
+    with outcome(request):
         _invite(request, [invitation.email], Role(invitation.role))
-    except Refused as refusal:
-        messages.error(request, str(refusal))
     return redirect("workspace:members")
 
 

@@ -168,3 +168,8 @@ def test_a_name_that_is_no_domain_of_ones_own_is_refused(acme, configure, name):
     url = acme.url("settings/domain/")
     page = acme.browser().post(url, {"name": name}, HTTP_HOST="site.example")
     assert "invalid-feedback" in page.text
+
+
+def test_the_site_hands_no_session_to_an_empty_domain(acme, configure):
+    configure(RESOLVERS=["domain", "path"])
+    assert acme.browser().get("/.vouch?kind=domain&name=").status_code == 404
