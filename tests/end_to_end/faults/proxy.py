@@ -4,7 +4,7 @@
         url = f"http://127.0.0.1:{proxy.port}/account"
 
 A benchmark should give it a process of its own, so that it takes no turns with the measured code:
-`python -m tests.faults.proxy UPSTREAM_PORT --port N --latency 0.01`.
+`python -m tests.end_to_end.faults.proxy UPSTREAM_PORT --port N --latency 0.01`.
 """
 
 import random
