@@ -18,8 +18,7 @@ from saas.tracker.inputs import NewProject
 from tenants import Tenant, create_tenant, enter
 from tenants.indexes import declared_indexes
 from tenants.lifecycle.creation import user_for
-from tenants.models import ApiToken, Membership, Placement, Route
-from tenants.models.background import QueuedTask
+from tenants.models import ApiToken, Job, Membership, Placement, Route
 from tenants.tokens import create_token
 
 _numbers = count()
@@ -80,7 +79,7 @@ def statements():
 
 
 def await_jobs():
-    while QueuedTask.objects.filter(due__lte=timezone.now(), failed=None).exists():
+    while Job.objects.filter(due__lte=timezone.now(), failed=None).exists():
         time.sleep(0.2)
 
 

@@ -22,18 +22,17 @@ from storage_backends.documents.transactions import send_with_commit
 from storage_backends.errors import StorageError
 from storage_backends.store import current_store
 from tenants.background import arguments
-from tenants.background.queue import PATIENCE, Job, enqueue, publish
+from tenants.background.queue import LEASE, TaskCall, enqueue, hold, publish
 from tenants.catalog import async_safe, in_transaction
 from tenants.context import active_scope, current_tenant, enter
-from tenants.models import Tenant
-from tenants.models.background import QueuedTask
+from tenants.models import Job, Tenant
 
 logger = logging.getLogger(__name__)
 
 SETTLE = "tenants.background.tasks.settle_commit"
 
 
-def send(job: Job) -> None:
+def send(job: TaskCall) -> None:
     """Send a job with the enclosing atomic(), or at once if there is none."""
     if not send_with_commit(job, _commit_with):
         _commit_with(None, [job])
@@ -41,8 +40,8 @@ def send(job: Job) -> None:
 
 def has_unsettled_commits() -> bool:
     """Say whether the active tenant has held jobs that their writer never came back to."""
-    held = QueuedTask.objects.filter(tenant=current_tenant(), task=SETTLE)
-    return held.filter(created__lt=timezone.now() - PATIENCE).exists()
+    held = Job.objects.filter(tenant=current_tenant(), task=SETTLE)
+    return held.filter(created__lt=timezone.now() - LEASE).exists()
 
 
 @shared_task(autoretry_for=(Unavailable, CatalogError), retry_backoff=True, max_retries=20)
@@ -52,7 +51,7 @@ def queue_carried_jobs(tenant_id: str, slot: int, marker_key: str) -> None:
 
 
 @async_safe
-def _commit_with(commit: Commit | None, jobs: list[Job]) -> None:
+def _commit_with(commit: Commit | None, jobs: list[TaskCall]) -> None:
     if commit is None:
         _queue(jobs)
     elif in_transaction():
@@ -61,7 +60,7 @@ def _commit_with(commit: Commit | None, jobs: list[Job]) -> None:
         _hold(commit, jobs)
 
 
-def _queue(jobs: list[Job]) -> None:
+def _queue(jobs: list[TaskCall]) -> None:
     try:
         for job in jobs:
             enqueue(job)
@@ -74,14 +73,11 @@ def _queue(jobs: list[Job]) -> None:
         _carry(Commit(scope.store, 0, []), jobs)
 
 
-def _hold(commit: Commit, jobs: list[Job]) -> None:
+def _hold(commit: Commit, jobs: list[TaskCall]) -> None:
     commit.awaited = True
     packed = arguments.pack([commit.slot, commit.marker_key, jobs], {})
-    held = Job(commit.store.tenant, SETTLE, packed, True, PATIENCE.total_seconds()).row()
-    # No message is sent for it, so the sweep need not wait for one.
-    held.overdue = held.due
     try:
-        held.save()
+        held = hold(TaskCall(commit.store.tenant, SETTLE, packed, True, 0))
     except CatalogError as error:
         raise Unavailable("The catalog is out of reach, so nothing was written.") from error
     try:
@@ -97,12 +93,12 @@ def _hold(commit: Commit, jobs: list[Job]) -> None:
         held.delete()
 
 
-def _carry(commit: Commit, jobs: list[Job]) -> None:
+def _carry(commit: Commit, jobs: list[TaskCall]) -> None:
     """Commit with the jobs in the marker, where no rollback of the catalog can reach them."""
     commit.awaited, commit.messages = True, jobs
     marker = (commit.store.tenant, commit.slot, commit.marker_key)
-    # Sent first, in case of a crash. If it is lost too, the markers' daily round queues the jobs.
-    publish(queue_carried_jobs.name, marker, PATIENCE.total_seconds())
+    # Sent first, in case of a crash. If it is lost too, the markers' daily sweep queues the jobs.
+    publish(queue_carried_jobs.name, marker, LEASE.total_seconds())
     commit.run()
     if connection.in_atomic_block:
         transaction.on_commit(partial(_or_later()(queue_carried_jobs), *marker))

@@ -9,20 +9,18 @@ from django.utils import timezone
 
 from storage_backends.backfill import CannotIndex, Cursor, backfill
 from storage_backends.documents.document import registry
-from tenants.background import STEP, Again, periodic, upkeep_task
+from tenants.background import STEP, Again, upkeep_task
+from tenants.background.jobs import RETRY_AFTER
 from tenants.context import enter
 from tenants.errors import Refused
 from tenants.exclusion import lock_idle, lock_route
-from tenants.indexes import COMPLETE, declared_marks, noted, parse, replay_strikes, spell
-from tenants.lifecycle.queueing import RETRY_AFTER, tenants_with
+from tenants.indexes import COMPLETE, declared_marks, noted, parse, spell
 from tenants.models import Move, Route, Tenant
 from tenants.models.lifecycle import Operation
 
 logger = logging.getLogger(__name__)
 
 TENANTS_AT_ONCE = 4
-
-periodic(10)(replay_strikes)
 
 
 def start_backfills() -> None:
@@ -37,7 +35,7 @@ def start_backfills() -> None:
         .exclude(pk__in=Move.objects.filter(ended=None).values("tenant"))
         .exclude(pk__in=in_the_way.values("tenant"))
     )
-    busy = set(tenants_with(build_indexes))
+    busy = set(build_indexes.busy_tenants())
     for tenant in ready.order_by("pk")[:TENANTS_AT_ONCE]:
         if tenant.pk not in busy:
             build_indexes.schedule(tenant, 0)
@@ -64,7 +62,7 @@ def build_indexes(tenant: Tenant) -> None:
 
 @build_indexes.on_failure
 def give_up(tenant: Tenant, problem: str = "Its failed task has the cause.") -> None:
-    """Leave the turn to other tenants. This one's queries stay right, and slow."""
+    """Record the failure, so that other tenants go first. Queries stay correct, but slow."""
     logger.error("Tenant %s keeps an unfinished index. %s", tenant.pk, problem)
     now = timezone.now()
     running = tenant.operations.filter(kind=Operation.Kind.BACKFILL, ended=None)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from storage_backends.slots import create_slots
 from tenants.accounts import accounts, email_of, update_profile
-from tenants.background import Again, periodic, upkeep_task
+from tenants.background import Again, upkeep_task
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_indexes
@@ -22,13 +22,15 @@ from tenants.provisioning import allocate, connect, is_instant, provision
 from tenants.tiers import get_tier
 
 # Seconds for which new storage may refuse calls, while Azure spreads its role assignments.
-PATIENCE = 600
+PREPARATION_TIMEOUT = 600
 
 
 def create_tenant(slug: str, *, owner: Any, **options: Any) -> Tenant:
     """Create a tenant as register_tenant() does, and wait until it can be used."""
     tenant = register_tenant(slug, owner=owner, **options)
-    deadline = time.monotonic() + (0 if is_instant(tenant.placements.get()) else PATIENCE)
+    deadline = time.monotonic() + (
+        0 if is_instant(tenant.placements.get()) else PREPARATION_TIMEOUT
+    )
     while True:
         try:
             if prepare_tenant(tenant):
@@ -122,11 +124,11 @@ def prepare(tenant: Tenant) -> None:
         raise Again(after=60 if isinstance(error, Refused) else 5) from error
 
 
-@periodic(60)
 def resume_preparations() -> None:
-    """Catch a tenant whose request or command died before it could ask a worker."""
+    """Queue the preparation of tenants whose request or command died before it could."""
     since = timezone.now() - timedelta(seconds=30)
-    for tenant in Tenant.objects.filter(state=Tenant.State.PREPARING, created__lt=since):
+    stuck = Tenant.objects.filter(state=Tenant.State.PREPARING, created__lt=since)
+    for tenant in stuck.exclude(pk__in=prepare.busy_tenants()):
         prepare.schedule(tenant, 0)
 
 

@@ -13,8 +13,7 @@ from storage_backends.moves.purge import purge
 from tenants.background import STEP, Again, upkeep_task
 from tenants.events import notify_owners
 from tenants.exclusion import lock_route
-from tenants.models import Placement, Tenant
-from tenants.models.background import QueuedTask
+from tenants.models import Job, Placement, Tenant
 from tenants.models.lifecycle import Operation
 from tenants.models.removal import Blocked, Removal, uninstalled_apps
 from tenants.moves.ending import stop_move
@@ -22,8 +21,8 @@ from tenants.provisioning import connect, release
 
 # Longer than any request can last. Retired slots refuse a late commit, but nothing refuses a late
 # upload to a shared container, so those are emptied once more after this.
-AFTERMATH = timedelta(hours=1)
-REST = 0.25
+LATE_UPLOAD_WAIT = timedelta(hours=1)
+STEP_PAUSE = 0.25
 SUBJECT = "This workspace"
 
 
@@ -38,16 +37,16 @@ def what_blocks_deletion(tenant: Tenant) -> str:
 
 @upkeep_task
 def erase(tenant: Tenant) -> None:
-    # The sweep for due work asks again, until the blocker has gone or the deletion is cancelled.
+    # start_due_work() asks again, until the blocker has gone or the deletion is cancelled.
     with suppress(Blocked):
         if not _step(tenant):
-            raise Again(after=REST)
+            raise Again(after=STEP_PAUSE)
 
 
 def erase_now(tenant: Tenant) -> None:
     """Do in this process what workers would. Raises Blocked."""
     while not _step(tenant):
-        time.sleep(REST)
+        time.sleep(STEP_PAUSE)
 
 
 def _step(tenant: Tenant) -> bool:
@@ -78,7 +77,7 @@ def _advance(tenant: Tenant) -> bool:
 
 
 def _end_move(tenant: Tenant) -> bool:
-    """False while a mover is at work: it may be making storage that it has yet to record."""
+    """Stop any move. False while its job runs, since that may be making unrecorded storage."""
     move = tenant.moves.first()
     if move is None:
         return True
@@ -104,7 +103,7 @@ def _close(tenant: Tenant) -> None:
             deletion_problem="",
         ):
             return
-        tenant.queued_tasks.exclude(task=erase.name).delete()
+        tenant.jobs.exclude(task=erase.name).delete()
         _removal(tenant).run(SUBJECT)
         tenant.operations.create(kind=Operation.Kind.DELETION)
 
@@ -113,7 +112,7 @@ def _removal(tenant: Tenant) -> Removal:
     """Raises Blocked where rows of the tenant may lie in tables that Django no longer knows."""
     if missing := uninstalled_apps():
         raise Blocked(f"The catalog has tables of {' and '.join(missing)}. Install those apps.")
-    return Removal(tenant, *tenant.placements.all(), spared=(Tenant, Placement, QueuedTask))
+    return Removal(tenant, *tenant.placements.all(), spared=(Tenant, Placement, Job))
 
 
 def _release_placements(tenant: Tenant, deletion: Operation) -> bool:
@@ -121,7 +120,7 @@ def _release_placements(tenant: Tenant, deletion: Operation) -> bool:
     # Each gets its turn, so that one which waits for Azure holds up no other.
     released = [release(placement, STEP, even_if_open=True) for placement in left]
     if all(released):
-        deletion.advance(ended=timezone.now(), expires=timezone.now() + AFTERMATH)
+        deletion.advance(ended=timezone.now(), expires=timezone.now() + LATE_UPLOAD_WAIT)
     return all(released)
 
 

@@ -14,9 +14,10 @@ from storage_backends.exports import export, snapshot
 from storage_backends.exports.archive import Header
 from storage_backends.exports.pieces import Pieces
 from tenants.background import STEP, Again, upkeep_task
+from tenants.background.queue import heartbeat
+from tenants.background.tasks import run_job
 from tenants.events import announce, notify_owners
 from tenants.exclusion import lock_idle, lock_route
-from tenants.lifecycle.attendance import attending
 from tenants.lifecycle.conf import Lifecycle
 from tenants.models import Placement, Tenant
 from tenants.models.lifecycle import Operation
@@ -25,7 +26,7 @@ from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
 
 
-class Checkpoint(export.ExportState):
+class StoredExport(export.ExportState):
     # The stored pieces which, joined, are the archive.
     segments: list[str] = []
     size: int = 0
@@ -34,28 +35,34 @@ class Checkpoint(export.ExportState):
 def request_export(tenant: Tenant, *, by: Any = None) -> Operation:
     """Have workers make an export, which replaces the last one. Raises Refused."""
     with transaction.atomic():
-        operation = _begin(tenant, by, attended=False)
+        operation = _begin(tenant, by, by_command=False)
         make_export.enqueue(tenant, operation.pk)
     return operation
 
 
-def export_to(tenant: Tenant, output: IO[bytes]) -> Checkpoint:
+def export_to(tenant: Tenant, output: IO[bytes]) -> StoredExport:
     """Write an export in this process. Raises Refused, ExportFailed or Unavailable."""
-    operation = _begin(tenant, None, attended=True)
+    # Clean up after a killed command here, since there may be no worker to do it.
+    for lapsed in tenant.jobs.filter(task=discard_export.name, due__lte=timezone.now()):
+        run_job(lapsed.pk)
+    with transaction.atomic():
+        operation = _begin(tenant, None, by_command=True)
+        cleanup = discard_export.hold(tenant, operation.pk)
     try:
-        with attending(operation):
+        with heartbeat(cleanup):
             while (state := _collect(operation)).is_collecting:
                 pass
             export.pack(_pieces(operation), state, output, float("inf"))
         return state
     finally:
         discard(operation)
+        cleanup.delete()
 
 
 def latest_export(tenant: Tenant) -> Operation | None:
     """Return the export that is being made, has failed or can be downloaded."""
     now = timezone.now()
-    exports = tenant.operations.filter(kind=Operation.Kind.EXPORT, heartbeat=None)
+    exports = tenant.operations.filter(kind=Operation.Kind.EXPORT, by_command=False)
     # An export stays where it was made, so after a move it goes with the old placement.
     kept = exports.exclude(placement__state=Placement.State.PURGED)
     return kept.exclude(expires__lte=now).exclude(placement__purge_after__lte=now).first()
@@ -109,26 +116,24 @@ def discard(operation: Operation) -> None:
     Operation.objects.filter(pk=operation.pk).delete()
 
 
-def _begin(tenant: Tenant, by: Any, *, attended: bool) -> Operation:
+def _begin(tenant: Tenant, by: Any, *, by_command: bool) -> Operation:
     with transaction.atomic():
         route = lock_idle(tenant, closing_too=True)
         announce(tenant, "export.requested", "Asked for an export", by=by)
         return tenant.operations.create(
-            kind=Operation.Kind.EXPORT,
-            placement=route.source,
-            heartbeat=timezone.now() if attended else None,
+            kind=Operation.Kind.EXPORT, placement=route.source, by_command=by_command
         )
 
 
-def _collect(operation: Operation) -> Checkpoint:
+def _collect(operation: Operation) -> StoredExport:
     """Take one step towards the stage "pack"."""
     routes = CatalogRoutes(operation.tenant_id)
     if not operation.checkpoint:
         with transaction.atomic():
             lock_route(operation.tenant_id)
             header = Header(name=operation.tenant.name, exported=timezone.now())
-            _save(operation, Checkpoint(header=header, since=snapshot.begin(routes)))
-    state = Checkpoint.model_validate(operation.checkpoint)
+            _save(operation, StoredExport(header=header, since=snapshot.begin(routes)))
+    state = StoredExport.model_validate(operation.checkpoint)
     if state.is_collecting:
         export.collect(routes, _pieces(operation), state, STEP)
         with transaction.atomic():
@@ -139,7 +144,7 @@ def _collect(operation: Operation) -> Checkpoint:
     return state
 
 
-def _pack(operation: Operation, state: Checkpoint) -> None:
+def _pack(operation: Operation, state: StoredExport) -> None:
     pieces = _pieces(operation)
     with TemporaryFile() as segment:
         export.pack(pieces, state, segment, STEP)
@@ -148,8 +153,8 @@ def _pack(operation: Operation, state: Checkpoint) -> None:
     _save(operation, state)
 
 
-def _save(operation: Operation, state: Checkpoint) -> None:
-    """Raising undoes any change to the route in the same transaction."""
+def _save(operation: Operation, state: StoredExport) -> None:
+    """Record a step. Raises Unavailable, which also undoes the transaction's route change."""
     if not operation.advance(checkpoint=state.model_dump(mode="json")):
         raise Unavailable("The export was stopped, or taken over by another worker.")
 

@@ -1,4 +1,4 @@
-"""A catalog that was restored from a backup may be older than the stores that it describes."""
+"""Bring routes up to date with the stores, after the catalog is restored from a backup."""
 
 from functools import partial
 

@@ -10,13 +10,14 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from storage_backends.exports.restore import Checked, checked
+from tenants.background import upkeep_task
+from tenants.background.queue import heartbeat
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_marks
-from tenants.lifecycle.attendance import attending
 from tenants.lifecycle.conf import Lifecycle
 from tenants.lifecycle.creation import prepare_tenant, register_tenant
-from tenants.lifecycle.erasure import erase_now
+from tenants.lifecycle.erasure import erase, erase_now
 from tenants.models import Tenant
 from tenants.models.lifecycle import Operation
 from tenants.routes import CatalogRoutes
@@ -44,11 +45,10 @@ def restore_tenant(
                 unlimited=unlimited,
                 state=Tenant.State.RESTORING,
             )
-            restore = tenant.operations.create(
-                kind=Operation.Kind.RESTORE, heartbeat=timezone.now()
-            )
+            tenant.operations.create(kind=Operation.Kind.RESTORE, by_command=True)
+            cleanup = abandon.hold(tenant)
         try:
-            with attending(restore):
+            with heartbeat(cleanup):
                 while not prepare_tenant(tenant):
                     time.sleep(1)
                 content.write_to(CatalogRoutes(tenant.pk).read())
@@ -57,13 +57,16 @@ def restore_tenant(
             abandon(tenant)
             erase_now(tenant)
             raise
+    cleanup.delete()
     return tenant, content
 
 
+@upkeep_task
 def abandon(tenant: Tenant) -> None:
-    """Make a tenant due for deletion, unless its restore has been finished."""
+    """Have a tenant deleted, unless its restore has been finished."""
     restoring = Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.RESTORING)
-    restoring.update(delete_after=timezone.now())
+    if restoring.update(delete_after=timezone.now()):
+        erase.schedule(tenant, 0)
 
 
 def _check_request(slug: str, owner: str) -> None:

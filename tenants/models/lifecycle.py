@@ -31,8 +31,8 @@ class Operation(models.Model):
     ended = models.DateTimeField(null=True, blank=True)
     # When this row goes, with whatever it left in storage.
     expires = models.DateTimeField(null=True, blank=True, db_index=True)
-    # Set if a command does the work: when that last showed life. Workers clear up after it.
-    heartbeat = models.DateTimeField(null=True, blank=True)
+    # A command does the work in its own process, and holds a job that cleans up if it is killed.
+    by_command = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["-requested"]

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from tenants.models.background import QueuedTask
+from tenants.models.jobs import Job
 from tenants.models.placements import Placement
 from tenants.models.tenants import Tenant
 
@@ -111,9 +111,9 @@ class Move(models.Model):
         return not self.ended and now - self.heartbeat > STALLED_AFTER and not held.exists()
 
     @property
-    def jobs(self) -> models.QuerySet[QueuedTask]:
+    def jobs(self) -> models.QuerySet[Job]:
         """Return the tenant's move jobs. One can outlast a cancel, while it makes the target."""
-        return QueuedTask.objects.filter(tenant=self.tenant_id, task=TASK, failed=None)
+        return Job.objects.filter(tenant=self.tenant_id, task=TASK, failed=None)
 
     @property
     def _share_done(self) -> float:

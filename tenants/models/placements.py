@@ -3,7 +3,7 @@ import secrets
 from django.db import models
 
 from tenants.models.pools import Pool
-from tenants.models.sites import Site
+from tenants.models.resources import Resource
 from tenants.models.tenants import Tenant
 
 
@@ -11,7 +11,7 @@ def new_placement_id() -> str:
     return secrets.token_hex(6)
 
 
-class Placement(Site):
+class Placement(Resource):
     """One home for a tenant's data. Its id is in its keys and names, and is never reused."""
 
     class State(models.TextChoices):
@@ -25,7 +25,7 @@ class Placement(Site):
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="placements")
     tier = models.CharField(max_length=40)
     pool = models.ForeignKey(Pool, models.PROTECT, related_name="placements", null=True, blank=True)
-    # The address of the customer's key in Key Vault, which is no secret.
+    # The URL of the customer's key in Key Vault, which is no secret.
     key_uri = models.CharField(max_length=255, blank=True)
     throughput_bucket = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)

@@ -1,12 +1,12 @@
 from django.db import models
 
-from tenants.models.sites import Site
+from tenants.models.resources import Resource
 
 # The workload of accounts that are each for one tenant.
 DEDICATED = "dedicated"
 
 
-class Pool(Site):
+class Pool(Resource):
     """Room for some placements of one model. Its name is that of its table, database or file."""
 
     name = models.CharField(primary_key=True, max_length=40)
@@ -39,12 +39,12 @@ class Pool(Site):
 
 
 class AccountQuerySet(models.QuerySet["Account"]):
-    def stock(self) -> "AccountQuerySet":
+    def warm_pool(self) -> "AccountQuerySet":
         return self.filter(workload=DEDICATED, placement=None, is_open=True)
 
 
 class Account(models.Model):
-    """A Cosmos DB or storage account: for pools, for one tenant, or in stock for one."""
+    """A Cosmos DB or storage account: for pools, for one tenant, or in the warm pool."""
 
     class Service(models.TextChoices):
         COSMOS = "cosmos", "Cosmos DB"

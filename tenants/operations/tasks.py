@@ -15,7 +15,7 @@ from tenants.operations.models.advice import Drain
 from tenants.operations.models.costs import Statement
 from tenants.operations.models.usage import Usage
 from tenants.operations.usage_scan import scan_usage
-from tenants.operations.valet import tasks as _valet_tasks  # noqa: F401
+from tenants.operations.valet import keys  # noqa: F401  # registers its task and actions
 from tenants.operations.warnings import warn_owners
 
 KEPT = {

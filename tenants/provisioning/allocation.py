@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from tenants.errors import Refused
 from tenants.models import Placement, Tenant
 from tenants.models.pools import DEDICATED, Account, Pool, RoomLock
-from tenants.models.sites import Stage
+from tenants.models.resources import Stage
 from tenants.provisioning.accounts import Features, candidates, order_account, services_of
 from tenants.provisioning.choices import check_choice
 from tenants.provisioning.pools import inherited, named_pool, pool_with_room, throughput_fields
@@ -26,7 +26,7 @@ def allocate(
     asked_region = region
     region, key_uri = check_choice(tier, region, key_uri)
     if key_uri and _keyed_by(key_uri).exclude(tenant=tenant).exists():
-        # One identity reaches every customer's key, so a key must not be lent by its address.
+        # One identity reaches every customer's key, so knowing a key's URL must not grant its use.
         raise Refused("Another workspace uses this key. Give each workspace a key of its own.")
     placement = Placement(
         tenant=tenant,
@@ -83,8 +83,8 @@ def _take_accounts(placement: Placement, tier: Tier) -> None:
     taken = []
     for service in services_of(tier.engine):
         wanted = Features.wanted(service, tier, placement.region, placement.key_uri)
-        stock = candidates(service, placement.region, DEDICATED, wanted)
-        account = next(stock, None) or order_account(service, placement.region, DEDICATED, wanted)
+        warm = candidates(service, placement.region, DEDICATED, wanted)
+        account = next(warm, None) or order_account(service, placement.region, DEDICATED, wanted)
         Account.objects.filter(pk=account.pk).update(placement=placement)
         taken.append(account)
     placement.account, placement.files_account = taken[0].name, taken[-1].name

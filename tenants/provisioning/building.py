@@ -1,35 +1,37 @@
-"""The actions that make and drop things in a store. Each may be repeated, and cut short."""
+"""The actions that make and drop things in a store. Each is safe to repeat or interrupt."""
 
 from collections.abc import Callable
 from typing import Any
 
 from tenants.models import Placement
 from tenants.models.pools import Account, Pool
-from tenants.models.sites import Site, Stage
-from tenants.provisioning import jobs
+from tenants.models.resources import Resource, Stage
+from tenants.provisioning import actions
 from tenants.provisioning.accounts import is_listed, services_of
 from tenants.provisioning.admins import managed_admin
 from tenants.provisioning.allocation import give_back
 from tenants.provisioning.engines import engine_of
 
 
-def perform(work: Callable[..., None], site: Site, **arguments: Any) -> None:
-    """Run an action here if the site's keys are at hand, or else on the provisioning worker."""
-    if is_managed(site):
-        jobs.submit(work, site, **arguments)
+def perform(work: Callable[..., None], resource: Resource, **arguments: Any) -> None:
+    """Run an action here if the resource's keys are at hand, or else on the provisioning worker."""
+    if is_managed(resource):
+        actions.submit(work, resource, **arguments)
     else:
-        work(site, **arguments)
+        work(resource, **arguments)
 
 
-def is_managed(site: Site) -> bool:
-    return not all(is_listed(service, name) for service, name in account_names(site).items())
+def is_managed(resource: Resource) -> bool:
+    return not all(is_listed(service, name) for service, name in account_names(resource).items())
 
 
-def account_names(site: Site) -> dict[Account.Service, str]:
-    return dict(zip(services_of(site.engine), (site.account, site.files_account), strict=False))
+def account_names(resource: Resource) -> dict[Account.Service, str]:
+    return dict(
+        zip(services_of(resource.engine), (resource.account, resource.files_account), strict=False)
+    )
 
 
-@jobs.action
+@actions.action
 def build_placement(placement: Placement) -> None:
     if placement.stage == Stage.RESERVED:
         if placement.pool:
@@ -39,12 +41,12 @@ def build_placement(placement: Placement) -> None:
         engine_of(placement).build(placement)
         if not _mark_built(placement):
             placement.refresh_from_db(fields=["stage"])
-    # A job's drop waits for its build. Done in the caller's process, a build can land after it.
+    # A build in the caller's process is not queued, so it can finish after the placement's drop.
     if placement.stage >= Stage.EMPTIED and not is_managed(placement):
         engine_of(placement).drop(placement)
 
 
-@jobs.action
+@actions.action
 def build_pool(pool: Pool) -> None:
     if pool.stage == Stage.RESERVED:
         _build_accounts(pool)
@@ -52,14 +54,14 @@ def build_pool(pool: Pool) -> None:
         _mark_built(pool)
 
 
-@jobs.action
-def build_stock(account: Account) -> None:
+@actions.action
+def build_warm_account(account: Account) -> None:
     # Once it is taken, its placement's job finishes it, or drops it.
     if account.placement_id is None:
         _build_account(account)
 
 
-@jobs.action
+@actions.action
 def drop_placement(placement: Placement) -> None:
     if placement.stage < Stage.EMPTIED:
         return
@@ -69,13 +71,13 @@ def drop_placement(placement: Placement) -> None:
     give_back(placement)
 
 
-def _mark_built(site: Site) -> bool:
+def _mark_built(resource: Resource) -> bool:
     # Only a role assignment takes time to be honoured.
-    return site.advance(Stage.BUILT if is_managed(site) else Stage.REACHED)
+    return resource.advance(Stage.BUILT if is_managed(resource) else Stage.REACHED)
 
 
-def _build_accounts(site: Site) -> None:
-    for service, name in account_names(site).items():
+def _build_accounts(resource: Resource) -> None:
+    for service, name in account_names(resource).items():
         _build_account(Account.objects.get(service=service, name=name))
 
 

@@ -12,7 +12,7 @@ from storage_backends.moves.purge import purge, retire
 from tenants.errors import Refused
 from tenants.models import Placement
 from tenants.models.pools import Pool
-from tenants.models.sites import Site, Stage
+from tenants.models.resources import Resource, Stage
 from tenants.provisioning.building import (
     build_placement,
     build_pool,
@@ -24,7 +24,7 @@ from tenants.provisioning.pools import inherited
 from tenants.stores import connect
 
 # Azure says that a role assignment can take ten minutes to be honoured.
-ROLES_ARRIVE_WITHIN = timedelta(minutes=15)
+ROLE_TIMEOUT = timedelta(minutes=15)
 
 
 def is_instant(placement: Placement) -> bool:
@@ -56,10 +56,10 @@ def provision_pool(pool: Pool) -> bool:
     """Do for a pool, ahead of its first tenant, what provision() would do then."""
     if pool.stage == Stage.RESERVED:
         perform(build_pool, pool)
-    return _reach(pool, guest_of(pool)) if pool.model.shared else pool.stage >= Stage.BUILT
+    return _reach(pool, probe_placement(pool)) if pool.model.shared else pool.stage >= Stage.BUILT
 
 
-def guest_of(pool: Pool) -> Placement:
+def probe_placement(pool: Pool) -> Placement:
     """Return an unsaved placement in a shared pool, under keys that no tenant has."""
     kind = {"engine": pool.engine, "isolation": pool.isolation}
     return Placement(id="0" * 12, tenant_id=UUID(int=0), **kind, **inherited(pool))
@@ -82,19 +82,19 @@ def release(placement: Placement, seconds: float, *, even_if_open: bool = False)
     return Placement.objects.filter(pk=placement.pk, state=Placement.State.PURGED).exists()
 
 
-def _reach(site: Site, placement: Placement) -> bool:
-    """See, once it is built, whether this process's identity is let in."""
-    if site.stage == Stage.BUILT:
+def _reach(resource: Resource, placement: Placement) -> bool:
+    """Say whether a resource is built and accepts this process's identity."""
+    if resource.stage == Stage.BUILT:
         try:
             stored = connect(placement)
             stored.partition(0).get("probe")
             stored.files.exists("probe")
         except Unavailable:
-            if site.staged < timezone.now() - ROLES_ARRIVE_WITHIN:
+            if resource.staged < timezone.now() - ROLE_TIMEOUT:
                 raise
             return False
-        site.advance(Stage.REACHED)
-    return site.stage == Stage.REACHED
+        resource.advance(Stage.REACHED)
+    return resource.stage == Stage.REACHED
 
 
 def _empty(placement: Placement, seconds: float, even_if_open: bool) -> bool:

@@ -1,61 +1,70 @@
-"""Upkeep that any worker may run: it touches the catalog, and leaves Azure to the jobs."""
+"""Prepare pools before their first tenant, and keep the warm pool of own accounts full.
+
+Azure takes minutes to make an account. Any worker may run this, since it only queues the work.
+"""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from storage_backends import Unavailable
 from tenants.background import periodic
 from tenants.errors import Refused
 from tenants.isolation import MODELS
-from tenants.models.management import ManagementJob
-from tenants.models.pools import Account, Pool
-from tenants.models.sites import Stage
-from tenants.provisioning import doctor, jobs  # noqa: F401  # the worker must know its actions
-from tenants.provisioning.building import build_stock
+from tenants.models.pools import DEDICATED, Account, Pool, RoomLock
+from tenants.models.resources import Stage
+from tenants.provisioning import actions, doctor  # noqa: F401  # doctor registers actions
+from tenants.provisioning.accounts import Features, candidates, order_account, services_of
+from tenants.provisioning.building import build_warm_account
+from tenants.provisioning.choices import regions_of
 from tenants.provisioning.placements import provision_pool
-from tenants.provisioning.stock import restock, shelves
-from tenants.stores.conf import Azure
-
-OVERDUE = timedelta(seconds=10)
-# How long a failure that nobody asks about again is kept for operators to see.
-FAILURES_KEPT = timedelta(days=1)
+from tenants.provisioning.quota import check_role_quota
+from tenants.stores.conf import Azure, Stores
+from tenants.tiers import Tier, all_tiers
 
 logger = logging.getLogger(__name__)
 
 
-@periodic(15)
-def resume_jobs() -> None:
-    """Brokers redeliver a dead worker's task late or never."""
-    overdue = ManagementJob.objects.filter(failed=False, due__lt=timezone.now() - OVERDUE)
-    for key in overdue.values_list("pk", flat=True):
-        jobs.run_job.delay(key)
-    ManagementJob.objects.filter(failed=True, due__lt=timezone.now() - FAILURES_KEPT).delete()
-
-
 @periodic(30)
-def keep_stock() -> None:
-    if not Azure.get().subscription:
-        return
-    for shelf in shelves():
-        with _logged("The stock of accounts is short"):
-            restock(*shelf)
-    for account in Account.objects.stock().filter(ready=False):
-        with _logged(f"The {account} is not ready"):
-            jobs.submit(build_stock, account)
+def prepare_capacity() -> None:
+    prepare_pools()
+    if Azure.get().subscription:
+        fill_warm_pool()
 
 
-@periodic(30)
 def prepare_pools() -> None:
     shared = [isolation for (_, isolation), model in MODELS.items() if model.shared]
     unfinished = Q(stage=Stage.RESERVED) | Q(stage=Stage.BUILT, isolation__in=shared)
     for pool in Pool.objects.filter(unfinished, is_open=True):
         with _logged(f"The pool {pool} is not ready"):
             provision_pool(pool)
+
+
+def fill_warm_pool() -> None:
+    for tier in all_tiers():
+        for region in regions_of(tier) if tier.model.dedicated else ():
+            for service in services_of(tier.engine):
+                with _logged("The warm pool is short of accounts"):
+                    _order_missing(service, tier, region)
+    for account in Account.objects.warm_pool().filter(ready=False):
+        with _logged(f"The {account} is not ready"):
+            actions.submit(build_warm_account, account)
+
+
+def _order_missing(service: Account.Service, tier: Tier, region: str) -> None:
+    size = Stores.get().account_stock
+    size = size if isinstance(size, int) else size.get(region, 0)
+    wanted = Features.wanted(service, tier, region)
+    while True:
+        with transaction.atomic():
+            RoomLock.take()
+            if len(list(candidates(service, region, DEDICATED, wanted))) >= size:
+                return
+            order_account(service, region, DEDICATED, wanted)
+            check_role_quota()
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from django.db import transaction
 from tenants.errors import Refused
 from tenants.models import Placement
 from tenants.models.pools import Account, Pool, RoomLock
-from tenants.models.sites import Stage
-from tenants.provisioning import jobs
+from tenants.models.resources import Stage
+from tenants.provisioning import actions
 from tenants.provisioning.accounts import Features, suits
 from tenants.provisioning.building import account_names, perform
 from tenants.provisioning.choices import regions_of
@@ -16,24 +16,24 @@ from tenants.provisioning.pools import throughput_fields
 from tenants.tiers import Throughput, Tier, get_tier
 
 
-def set_throughput(site: Placement | Pool, throughput: Throughput, *, tier: str = "") -> bool:
+def set_throughput(resource: Placement | Pool, throughput: Throughput, *, tier: str = "") -> bool:
     """Change the throughput that a pool or placement has of its own. Raises Refused, saying why.
 
     False means that the provisioning worker is on it, and will update the row once Azure shows it.
     """
-    site.refresh_from_db()
-    if site.model.throughput_of != site._meta.model_name or not site.throughput:
-        raise Refused(f"{site} has no throughput of its own to change.")
+    resource.refresh_from_db()
+    if resource.model.throughput_of != resource._meta.model_name or not resource.throughput:
+        raise Refused(f"{resource} has no throughput of its own to change.")
     if not throughput.units:
         raise Refused("Only a move can take a workspace to a serverless account.")
-    if not Stage.BUILT <= site.stage <= Stage.REACHED:
-        raise Refused(f"{site} is still being made, or has been given back.")
+    if not Stage.BUILT <= resource.stage <= Stage.REACHED:
+        raise Refused(f"{resource} is still being made, or has been given back.")
     wanted = throughput_fields(throughput) | ({"tier": tier} if tier else {})
-    done = type(site).objects.filter(pk=site.pk, **wanted)
+    done = type(resource).objects.filter(pk=resource.pk, **wanted)
     # An earlier change that is still on its way would otherwise have the last word.
-    if jobs.is_busy(site) or not done.exists():
-        perform(scale, site, throughput=throughput.model_dump(), tier=tier)
-    return not jobs.is_busy(site) and done.exists()
+    if actions.is_busy(resource) or not done.exists():
+        perform(scale, resource, throughput=throughput.model_dump(), tier=tier)
+    return not actions.is_busy(resource) and done.exists()
 
 
 def set_bucket(placement: Placement, bucket: int | None) -> None:
@@ -72,22 +72,23 @@ def change_tier(placement: Placement, tier: Tier) -> bool:
     return True
 
 
-@jobs.action
-def scale(site: Placement | Pool, throughput: dict[str, Any], tier: str) -> None:
+@actions.action
+def scale(resource: Placement | Pool, throughput: dict[str, Any], tier: str) -> None:
+    # Only a tier on Cosmos DB loads its SDK.
     from tenants.provisioning.engines import cosmos
 
-    if site.stage > Stage.REACHED:
+    if resource.stage > Stage.REACHED:
         return
     wanted = Throughput(**throughput)
-    cosmos.scale(site, wanted)
+    cosmos.scale(resource, wanted)
     with transaction.atomic():
         # So that no placement joins a pool meanwhile, with the old figure.
         RoomLock.take()
-        type(site).objects.filter(pk=site.pk).update(**throughput_fields(wanted))
-        if isinstance(site, Pool):
-            site.placements.update(**throughput_fields(wanted))
+        type(resource).objects.filter(pk=resource.pk).update(**throughput_fields(wanted))
+        if isinstance(resource, Pool):
+            resource.placements.update(**throughput_fields(wanted))
         if tier:
-            Placement.objects.filter(pk=site.pk).update(**_tier_fields(tier))
+            Placement.objects.filter(pk=resource.pk).update(**_tier_fields(tier))
 
 
 def _tier_fields(name: str) -> dict[str, Any]:

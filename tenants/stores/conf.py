@@ -55,7 +55,7 @@ class Stores(Section):
     # Accounts that are reached by key, by name.
     storage_accounts: dict[str, ListedStorage] = {}
     cosmos_accounts: dict[str, ListedCosmos] = {}
-    # Own accounts to keep ready for each tier: in every region, or by region.
+    # The warm pool: own accounts to keep ready for each tier, in every region, or by region.
     account_stock: NonNegativeInt | dict[Region, NonNegativeInt] = 1
     # The part of a container's throughput that moves and purges may use.
     cosmos_background_share: float = Field(default=0.5, gt=0)

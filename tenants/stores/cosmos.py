@@ -13,7 +13,7 @@ from tenants.stores.storage import files_of
 SERVERLESS_UNITS = 5000
 
 
-class Address(NamedTuple):
+class CosmosPath(NamedTuple):
     """A Cosmos DB database, or a container in it."""
 
     database: str
@@ -44,12 +44,14 @@ def connect(placement: Placement) -> CosmosPlacement:
     )
 
 
-def container_of(site: Placement | Pool) -> Address:
-    if isinstance(site, Pool):
-        return Address(site.name, "tenants")
-    if not site.model.pool_resources:
-        return Address(site.own_name, "records")
-    return Address(str(site.pool_id), "tenants" if site.model.shared else site.own_name)
+def container_of(resource: Placement | Pool) -> CosmosPath:
+    if isinstance(resource, Pool):
+        return CosmosPath(resource.name, "tenants")
+    if not resource.model.pool_resources:
+        return CosmosPath(resource.own_name, "records")
+    return CosmosPath(
+        str(resource.pool_id), "tenants" if resource.model.shared else resource.own_name
+    )
 
 
 def cosmos_account(name: str) -> CosmosAccount:

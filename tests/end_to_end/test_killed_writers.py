@@ -22,7 +22,7 @@ from shelf.documents import Book
 from storage_backends import atomic, commits
 from tenants import Tenant, enter, tenant_task
 from tenants.background.tasks import resend_lost_jobs
-from tenants.models.background import QueuedTask
+from tenants.models import Job
 
 
 @tenant_task
@@ -62,13 +62,13 @@ def recover():
     with enter(Tenant.objects.get()):
         print(*(book.title for book in Book.objects.order_by("-added")))
     by = timedelta(seconds=30)
-    QueuedTask.objects.update(due=F("due") - by, overdue=F("overdue") - by)
+    Job.objects.update(due=F("due") - by, overdue=F("overdue") - by)
     resend_lost_jobs()
     with open("messages") as file:
         for line in file:
             name, args = literal_eval(line)
             app.tasks[name](*args)
-    assert not QueuedTask.objects.exists()
+    assert not Job.objects.exists()
 """
 
 

@@ -111,11 +111,10 @@ CONSOLE_LISTS = {
         "drain": "change_capacity",
         "reopen": "change_capacity",
     },
-    "tenants/queuedtask/": {"retry": "retry_task"},
+    "tenants/job/": {"retry": "retry_task"},
     "tenants/account/": {},
     "tenants_operations/charge/": {},
     "tenants_operations/price/": {},
-    "tenants/managementjob/": {},
     "tenants/operation/": {},
     "admin/logentry/": {},
 }

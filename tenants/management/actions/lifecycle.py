@@ -1,4 +1,4 @@
-"""tenant export, restore, suspend, resume and delete."""
+"""tenant export, restore, suspend, resume, delete and reconcile."""
 
 import time
 from datetime import timedelta
@@ -9,17 +9,17 @@ from django.core.management.base import OutputWrapper
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
+from storage_backends import Unavailable
 from storage_backends.files.local import written_whole
 from tenants.errors import Refused
 from tenants.exclusion import Busy
 from tenants.lifecycle import deletion, exports, suspension
-from tenants.lifecycle.attendance import abandoned
 from tenants.lifecycle.erasure import erase_now
+from tenants.lifecycle.reconciliation import reconcile_route
 from tenants.lifecycle.restores import restore_tenant
 from tenants.management.actions import Options, add_action, tenant_of
 from tenants.management.actions.workspaces import explain_proof
 from tenants.models import Tenant
-from tenants.models.lifecycle import Operation
 from tenants.web.links import workspace_url
 
 
@@ -41,6 +41,8 @@ def add_actions(actions: Any) -> None:
     choice.add_argument("--confirm", metavar="SLUG", help="the workspace's address, once more")
     choice.add_argument("--cancel", action="store_true", help="keep the workspace after all")
     parser.add_argument("--now", action="store_true", help="skip the waiting period")
+
+    add_action(actions, "reconcile", reconcile, slug=False)
 
 
 def export(out: OutputWrapper, options: Options) -> None:
@@ -107,15 +109,30 @@ def delete(out: OutputWrapper, options: Options) -> None:
         )
 
 
+def reconcile(out: OutputWrapper, options: Options) -> None:
+    """After restoring the catalog, bring each route up to date with its store."""
+    left = []
+    for tenant in Tenant.objects.filter(state=Tenant.State.ACTIVE).iterator():
+        try:
+            if reconcile_route(tenant):
+                out.write(f"{tenant.slug}: its route was behind, and is now up to date.")
+        except (Refused, Unavailable) as error:
+            out.write(f"{tenant.slug}: {error}")
+            left.append(tenant.slug)
+    if left:
+        raise Refused(f"These need your attention: {', '.join(left)}.")
+    out.write("Every route agrees with its store.")
+
+
 def _amount(records: int, files: int) -> str:
     return f"{records:,} record{pluralize(records)} and {files:,} file{pluralize(files)}"
 
 
-def _export_when_idle(out: OutputWrapper, tenant: Tenant, output: IO[bytes]) -> exports.Checkpoint:
+def _export_when_idle(
+    out: OutputWrapper, tenant: Tenant, output: IO[bytes]
+) -> exports.StoredExport:
     told = False
     while True:
-        for killed in abandoned().filter(tenant=tenant, kind=Operation.Kind.EXPORT):
-            exports.discard(killed)
         try:
             return exports.export_to(tenant, output)
         except Busy:

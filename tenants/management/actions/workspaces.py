@@ -11,7 +11,7 @@ from tenants.lifecycle.creation import confirm_member, create_tenant
 from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.management.actions import Options, add_action, tenant_of
 from tenants.models import Tenant
-from tenants.signals import proof_needed
+from tenants.signals import proof_needed, tenant_described
 from tenants.tokens import create_token
 from tenants.web.links import workspace_url
 
@@ -85,7 +85,7 @@ def show(out: OutputWrapper, options: Options) -> None:
     move = tenant.moves.first()
     route = getattr(tenant, "route", None)
     placement = route.source if route else tenant.placements.earliest("created")
-    facts = {
+    facts: dict[str, Any] = {
         "slug": tenant.slug,
         "name": tenant.name,
         "state": tenant.status,
@@ -100,6 +100,8 @@ def show(out: OutputWrapper, options: Options) -> None:
         "phase": move.phase if move else None,
         "copied": move.copied if move else 0,
     }
+    for _, more in tenant_described.send(None, tenant=tenant):
+        facts |= more
     lines = (f"{name:<16} {value}" for name, value in facts.items())
     out.write(json.dumps(facts) if options["json"] else "\n".join(lines))
 

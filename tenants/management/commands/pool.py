@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from storage_backends import StorageError
 from tenants.errors import Refused
 from tenants.management.actions import Options, add_action
-from tenants.models.management import ManagementJob
+from tenants.models import Job
 from tenants.models.pools import DEDICATED, Account, Pool
-from tenants.models.sites import Stage
-from tenants.provisioning import close_pool, reopen_pool, set_throughput
+from tenants.models.resources import Stage
+from tenants.provisioning import QUEUE, close_pool, reopen_pool, set_throughput
 from tenants.provisioning.placements import provision_pool
 from tenants.provisioning.pools import get_pool
 from tenants.provisioning.registration import add_pool
@@ -68,7 +68,7 @@ def add(out: OutputWrapper, options: Options) -> None:
 
 
 def list_all(out: OutputWrapper, options: Options) -> None:
-    """List the pools, their accounts, the stock of own accounts, and work in hand."""
+    """List the pools, their accounts, the warm pool of own accounts, and unfinished jobs."""
     row = "{:<14} {:<25} {:<10} {:<14} {:<25} {:>13}  {}".format
     out.write(row("POOL", "MODEL", "WORKLOAD", "REGION", "ACCOUNT", "USED", "STATE"))
     for pool in Pool.objects.all():
@@ -78,13 +78,15 @@ def list_all(out: OutputWrapper, options: Options) -> None:
     for account in Account.objects.exclude(workload=DEDICATED):
         load = f"{account.load:,} of {account.limit:,} {account.unit} set aside"
         out.write(f"The {account} is {_state(account.is_open, account.ready)}, with {load}.")
-    stock = Account.objects.stock().order_by("service", "region").values_list("service", "region")
-    counted = stock.annotate(made=Count("pk", filter=Q(ready=True)), ordered=Count("pk"))
+    warm = (
+        Account.objects.warm_pool().order_by("service", "region").values_list("service", "region")
+    )
+    counted = warm.annotate(made=Count("pk", filter=Q(ready=True)), ordered=Count("pk"))
     for service, region, made, ordered in counted:
         label = Account.Service(service).label
-        out.write(f"Stock in {region}: {made} of {ordered} {label} accounts ready.")
-    for job in ManagementJob.objects.order_by("asked"):
-        out.write(f"Job {job}: {job.problem or 'under way'}")
+        out.write(f"Warm pool in {region}: {made} of {ordered} {label} accounts ready.")
+    for job in Job.objects.filter(queue=QUEUE).order_by("created"):
+        out.write(f"Job {job}: {job.cause or 'under way'}")
 
 
 def close(out: OutputWrapper, options: Options) -> None:

@@ -4,7 +4,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from storage_backends import StorageError
 from tenants.errors import Refused
-from tenants.management.actions import lifecycle, moves, reconcile, workspaces
+from tenants.management.actions import lifecycle, moves, workspaces
 
 
 class Command(BaseCommand):
@@ -14,7 +14,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(required=True, metavar="action")
-        for module in (workspaces, moves, lifecycle, reconcile):
+        for module in (workspaces, moves, lifecycle):
             module.add_actions(actions)
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -3,10 +3,9 @@
 from typing import Any
 
 from tenants import provisioning
-from tenants.background.tasks import retry_failed
+from tenants.background import queue
 from tenants.lifecycle import suspension
-from tenants.models import Move, Tenant
-from tenants.models.background import QueuedTask
+from tenants.models import Job, Move, Tenant
 from tenants.models.pools import Pool
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
@@ -89,10 +88,10 @@ def reopen(pool: Pool, by: Any) -> str:
     return f"Reopened {pool}"
 
 
-def retry(task: QueuedTask, by: Any) -> str:
-    """The task runs again, with the same arguments."""
-    retry_failed(task)
-    return f"Retried {task}"
+def retry(job: Job, by: Any) -> str:
+    """The job runs again, with the same arguments."""
+    queue.retry(job)
+    return f"Retried {job}"
 
 
 def _moving(move: Move, by: Any) -> str:
@@ -151,4 +150,4 @@ ON_POOL = [
     Action("Drain", drain, CAPACITY),
     Action("Reopen", reopen, CAPACITY, lambda pool: not pool.is_open),
 ]
-ON_TASK = [Action("Retry", retry, RETRY, lambda task: task.failed)]
+ON_JOB = [Action("Retry", retry, RETRY, lambda job: job.failed)]

@@ -1,4 +1,4 @@
-"""Pools, and the accounts that hold them or wait in stock."""
+"""Pools, and the accounts that hold them or wait in the warm pool."""
 
 from typing import Any
 
@@ -46,23 +46,23 @@ class Pools(Listing):
         return "Open" if pool.is_open else "Closed"
 
 
-class StockFilter(admin.SimpleListFilter):
+class WarmPoolFilter(admin.SimpleListFilter):
     title = parameter_name = "use"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("stock", "In stock")]
+        return [("warm", "Warm pool")]
 
     def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Account]:
-        accounts: QuerySet[Account] = queryset.stock() if self.value() else queryset
+        accounts: QuerySet[Account] = queryset.warm_pool() if self.value() else queryset
         return accounts
 
 
 @admin.register(Account, site=console)
-class Accounts(Listing):
-    """Azure accounts: those that hold pools, those given to one workspace, and those in stock."""
+class AccountList(Listing):
+    """Azure accounts: those that hold pools, those given to one workspace, and the warm pool."""
 
     list_display = ["name", "service", "region", "use", "ready", "is_open"]
-    list_filter = [StockFilter, "service"]
+    list_filter = [WarmPoolFilter, "service"]
     list_select_related = ["placement__tenant"]
     search_fields = ["name"]
 
@@ -70,5 +70,5 @@ class Accounts(Listing):
         if account.placement:
             return link_to(account.placement.tenant_id, account.placement.tenant.slug)
         if account.workload == DEDICATED:
-            return "In stock" if account.is_open else "Spent"
+            return "Warm pool" if account.is_open else "Spent"
         return meter(account.load, account.limit, f"{account.unit} set aside")

@@ -5,9 +5,7 @@ from typing import Any
 from django.db.models import Count, Q
 from django.http import HttpRequest
 
-from tenants.models import Move, Route
-from tenants.models.background import QueuedTask
-from tenants.models.management import ManagementJob
+from tenants.models import Job, Move, Route
 from tenants.models.pools import Account
 from tenants.operations.advisor import URGENT
 from tenants.operations.history import PERIODS, period_named, top_consumers
@@ -36,9 +34,8 @@ def overview(request: HttpRequest) -> dict[str, Any]:
         "tiers": [(tier.label, on_tier.get(tier.name, 0)) for tier in all_tiers()],
         "workspaces": sum(on_tier.values()),
         "approvals": PlanRequest.objects.filter(state=PlanRequest.State.PENDING).count(),
-        "failed_tasks": QueuedTask.objects.filter(overdue=None).count(),
-        "failed_provisioning": ManagementJob.objects.filter(failed=True).count(),
-        "stock": Account.objects.stock().filter(ready=True).count(),
+        "failed_jobs": Job.objects.filter(overdue=None).count(),
+        "warm": Account.objects.warm_pool().filter(ready=True).count(),
         "open_findings": findings.count(),
         "findings": findings.alias(urgent=Q(kind__in=URGENT)).order_by("-urgent", "-raised")[:3],
         "moves": Move.objects.select_related("tenant", "source", "target")[:5],

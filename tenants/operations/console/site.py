@@ -27,11 +27,10 @@ SECTIONS = {
         "PlanRequest": "Approvals",
         "Move": "Moves",
     },
-    "Capacity": {"Pool": "Pools", "Account": "Accounts and stock"},
+    "Capacity": {"Pool": "Pools", "Account": "Accounts"},
     "Cost": {"Charge": "Charges", "Price": "Price sheet"},
     "Work": {
-        "QueuedTask": "Tasks",
-        "ManagementJob": "Provisioning",
+        "Job": "Jobs",
         "Operation": "Exports and backfills",
         "LogEntry": "Audit log",
     },

@@ -5,41 +5,33 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import F
 from django.template.defaultfilters import linebreaksbr
 
-from tenants.models.background import QueuedTask
+from tenants.models import Job
 from tenants.models.lifecycle import Operation
-from tenants.models.management import ManagementJob
 from tenants.operations.console import actions
-from tenants.operations.console.listing import Listing
+from tenants.operations.console.listing import Listing, link_to
 from tenants.operations.console.site import console
 
 
-@admin.register(QueuedTask, site=console)
-class Tasks(Listing):
-    """Failed tasks come first. A cause gives the kind of error and its place, never content."""
+@admin.register(Job, site=console)
+class JobList(Listing):
+    """Failed jobs come first. A cause gives the kind of error and its place, never content."""
 
-    list_display = ["workspace_link", "task", "status", "created", "attempts", "why"]
+    list_display = ["works_on", "task", "status", "created", "attempts", "why"]
+    list_filter = ["queue"]
     list_select_related = ["tenant"]
-    search_fields = ["tenant__slug", "task"]
+    search_fields = ["tenant__slug", "subject", "task"]
     ordering = [F("failed").desc(nulls_last=True), "-attempts", "due"]
-    row_actions = actions.ON_TASK
+    row_actions = actions.ON_JOB
 
-    def status(self, task: QueuedTask) -> str:
-        return "Failed" if task.failed else "Running" if task.started else "Waiting"
+    def works_on(self, job: Job) -> str | None:
+        return link_to(job.tenant.pk, job.tenant.slug) if job.tenant else job.subject
+
+    def status(self, job: Job) -> str:
+        return "Failed" if job.failed else "Waiting" if job.lane is None else "Running"
 
     @admin.display(description="Cause")
-    def why(self, task: QueuedTask) -> str:
-        return linebreaksbr(task.cause)
-
-
-@admin.register(ManagementJob, site=console)
-class Provisioning(Listing):
-    """Work that waits for the provisioning worker, or that Azure refused."""
-
-    list_display = ["key", "action", "asked", "status", "problem"]
-    ordering = ["-failed", "asked"]
-
-    def status(self, job: ManagementJob) -> str:
-        return "Failed" if job.failed else "Waiting"
+    def why(self, job: Job) -> str:
+        return linebreaksbr(job.cause)
 
 
 @admin.register(Operation, site=console)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-from tenants.models.sites import Site
+from tenants.models.resources import Resource
 from tenants.operations.models.costs import Price
 from tenants.tiers import Tier, all_tiers
 
@@ -53,10 +53,10 @@ class Shape(NamedTuple):
     regions: int = 1
 
     @classmethod
-    def of(cls, site: Site) -> "Shape":
-        tier = tier_of(site)
-        replicas = tier.replicas.get(site.region, []) if tier else []
-        return cls(site.engine, site.throughput, site.autoscale, 1 + len(replicas))
+    def of(cls, resource: Resource) -> "Shape":
+        tier = tier_of(resource)
+        replicas = tier.replicas.get(resource.region, []) if tier else []
+        return cls(resource.engine, resource.throughput, resource.autoscale, 1 + len(replicas))
 
     @classmethod
     def on(cls, tier: Tier, region: str) -> "Shape":
@@ -91,9 +91,9 @@ class Shape(NamedTuple):
         }
 
 
-def tier_of(site: Site) -> Tier | None:
+def tier_of(resource: Resource) -> Tier | None:
     """Return a tier that makes sites like this one."""
-    alike = [tier for tier in all_tiers() if tier.model is site.model]
+    alike = [tier for tier in all_tiers() if tier.model is resource.model]
     return next(
-        (tier for tier in alike if tier.workload == site.workload), alike[0] if alike else None
+        (tier for tier in alike if tier.workload == resource.workload), alike[0] if alike else None
     )

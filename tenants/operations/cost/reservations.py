@@ -9,7 +9,7 @@ from django.db.models import Q, Sum
 from tenants.isolation import MODELS
 from tenants.models import Placement
 from tenants.models.pools import Pool
-from tenants.models.sites import Site, Stage
+from tenants.models.resources import Resource, Stage
 from tenants.operations.cost.prices import Shape
 from tenants.operations.metering import span_start
 from tenants.operations.models.costs import Reservation
@@ -24,15 +24,15 @@ def note_reservations(now: datetime) -> None:
     known = {(row.resource, row.item): row for row in Reservation.objects.filter(month=month)}
     last_hours = {row.resource: row.hour for row in sorted(known.values(), key=lambda r: r.hour)}
     peaks, rows = _peaks(hour), []
-    for site in _paid_for():
-        shape = Shape.of(site)
-        first = max(span_start(site.created.timestamp(), 3600), midnight(month))
-        missed = max(0, (hour - last_hours.get(site.pk, first - HOUR)) // HOUR - 1)
-        for item, level in shape.capacity_an_hour(peaks[site.pk]).items():
-            old = known.get((site.pk, item))
+    for resource in _paid_for():
+        shape = Shape.of(resource)
+        first = max(span_start(resource.created.timestamp(), 3600), midnight(month))
+        missed = max(0, (hour - last_hours.get(resource.pk, first - HOUR)) // HOUR - 1)
+        for item, level in shape.capacity_an_hour(peaks[resource.pk]).items():
+            old = known.get((resource.pk, item))
             so_far = old.level if old and old.hour == hour else 0
             quantity = (old.quantity if old else 0) + missed * shape.capacity_an_hour()[item]
-            row = Reservation(month=month, resource=site.pk, item=item, hour=hour)
+            row = Reservation(month=month, resource=resource.pk, item=item, hour=hour)
             row.level = max(level, so_far)
             row.quantity = quantity + row.level - so_far
             rows.append(row)
@@ -59,7 +59,7 @@ def midnight(day: date) -> datetime:
     return datetime(day.year, day.month, day.day, tzinfo=UTC)
 
 
-def _paid_for() -> Iterator[Site]:
+def _paid_for() -> Iterator[Resource]:
     own = [name for (_, name), model in MODELS.items() if model.throughput_of == "placement"]
     exists = Q(stage__gte=Stage.BUILT, stage__lt=Stage.RELEASED)
     yield from Pool.objects.filter(exists).exclude(isolation__in=own)

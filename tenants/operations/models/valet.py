@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from tenants.models.jobs import Job, subject_of
 from tenants.models.members import Membership
 from tenants.models.placements import Placement
 from tenants.models.tenants import Tenant
@@ -20,12 +21,10 @@ class ValetKey(models.Model):
     issued = models.DateTimeField(default=timezone.now)
     expires = models.DateTimeField(db_index=True)
     revoked = models.BooleanField(default=False)
-    # Whether the worker has yet to sign it, or to withdraw its policy.
-    pending = models.BooleanField(default=True)
+    # Set once, so that a repeated job cannot show the URL a second time.
+    signed = models.BooleanField(default=False)
     # The signed URL, encrypted, from when the worker makes it until its one showing.
     sealed = models.TextField(blank=True)
-    # Why the worker has not got it done.
-    problem = models.TextField(blank=True)
 
     class Meta:
         app_label = "tenants_operations"
@@ -39,6 +38,11 @@ class ValetKey(models.Model):
     def revocable(self) -> bool:
         """A table holds five policies, far too few for all the tenants that share one."""
         return not self.placement.model.shared
+
+    @property
+    def job(self) -> Job | None:
+        """Return the job that has yet to sign the key, or to withdraw its policy."""
+        return Job.objects.filter(subject=subject_of(self)).first()
 
     @property
     def expired(self) -> bool:

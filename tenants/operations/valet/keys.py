@@ -1,18 +1,23 @@
-"""Ask for, collect and revoke valet keys. This runs in the web process, which cannot sign."""
+"""Issue, collect and revoke valet keys. Only the provisioning worker can sign or withdraw one."""
 
 import base64
 from datetime import timedelta
+from typing import Any
 
-from celery import signature
 from cryptography.fernet import Fernet
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from storage_backends import Unavailable
+from tenants.background import periodic
+from tenants.context import upkeep
 from tenants.errors import Refused
-from tenants.models import Membership, Move, Placement, Route
+from tenants.models import Membership, Move, Placement, Role, Route, Tenant
 from tenants.operations.models.valet import ValetKey
+from tenants.provisioning import actions, admins, connect
+from tenants.provisioning.errors import NotYet
 from tenants.ratelimits import RateLimit
 from tenants.workspaces.audit import record
 
@@ -21,6 +26,7 @@ MINUTES = (5, 15, 60)
 POLICIES = 5
 # On Azure each key costs a management call, and the subscription has few of those.
 ISSUES = RateLimit("keys", 30, 3600)
+KEPT = timedelta(days=7)
 
 
 def issue_key(by: Membership, purpose: str, minutes: int) -> ValetKey:
@@ -48,7 +54,7 @@ def issue_key(by: Membership, purpose: str, minutes: int) -> ValetKey:
         )
         summary = f"Issued a direct-access key for {minutes} minutes: {purpose}"
         record(tenant, "token.valet_issued", summary, by=by.user)
-    call_signer(placement.pk)
+        actions.request(sign_key, key)
     return key
 
 
@@ -62,25 +68,68 @@ def collect_key(key: ValetKey) -> str | None:
 def revoke_key(key: ValetKey, *, by: object = None) -> None:
     if not key.revocable:
         raise Refused("A key to a shared table cannot be revoked. It ends when it expires.")
-    if ValetKey.objects.filter(pk=key.pk, revoked=False).update(
-        revoked=True, pending=True, sealed=""
-    ):
-        summary = f"Revoked a direct-access key: {key.purpose}"
-        record(key.tenant, "token.valet_revoked", summary, by=by)
-        call_signer(key.placement_id)
+    with transaction.atomic():
+        if ValetKey.objects.filter(pk=key.pk, revoked=False).update(revoked=True, sealed=""):
+            summary = f"Revoked a direct-access key: {key.purpose}"
+            record(key.tenant, "token.valet_revoked", summary, by=by)
+            actions.request(withdraw_key, key)
+
+
+@periodic(10)
+def revoke_unjustified_keys() -> None:
+    """Revoke each key whose issuer, workspace or placement has changed, and forget old keys."""
+    now = timezone.now()
+    justified = Q(
+        issued_by__role__gte=Role.ADMIN,
+        tenant__state=Tenant.State.ACTIVE,
+        tenant__suspended=False,
+        tenant__delete_after=None,
+        tenant__route__source=F("placement"),
+    )
+    live = ValetKey.objects.filter(expires__gt=now, revoked=False)
+    for key in live.exclude(pk__in=live.filter(justified)).select_related("placement", "tenant"):
+        if key.revocable:
+            revoke_key(key)
+    ValetKey.objects.filter(expires__lt=now - KEPT).delete()
+
+
+@actions.action
+def sign_key(key: ValetKey) -> None:
+    if not key.expired:
+        sealed = seal().encrypt(_apply_policies_and_sign(key).encode()).decode()
+        unsigned = ValetKey.objects.filter(pk=key.pk, signed=False, revoked=False)
+        unsigned.update(signed=True, sealed=sealed)
+
+
+@actions.action
+def withdraw_key(key: ValetKey) -> None:
+    if not key.expired:
+        _apply_policies_and_sign(key)
 
 
 def live_keys(placement: Placement) -> QuerySet[ValetKey]:
     return ValetKey.objects.filter(placement=placement, revoked=False, expires__gt=timezone.now())
 
 
-def call_signer(placement_id: str) -> None:
-    """If this message is lost, a sweep of the pending keys sends another."""
-    task = signature("tenants.operations.valet.tasks.settle_keys", (placement_id,))
-    transaction.on_commit(task.apply_async, robust=True)
-
-
 def seal() -> Fernet:
-    """Keeps a copy of the catalog from being enough to read a tenant's rows."""
+    """Return the cipher for signed URLs, without which a copy of the catalog opens no table."""
     secret = salted_hmac("tenants.valet.1", "", algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(secret))
+
+
+def _apply_policies_and_sign(key: ValetKey) -> str:
+    """Give the key's table the policies of its live keys, and return the key's signed URL."""
+    # Only a tier on Table Storage loads its SDK.
+    from tenants.operations.valet import signing
+
+    try:
+        with upkeep(key.tenant_id):
+            stored: Any = connect(key.placement)
+            credential, written = admins.signing_key(key.placement.account), None
+            # Read again after writing: a slower worker may have just put a revoked policy back.
+            while key.revocable and (live := list(live_keys(key.placement))) != written:
+                signing.set_policies(stored.table, credential, written := live)
+    except (Refused, Unavailable) as error:
+        # A revocation must not be given up while its key still works.
+        raise NotYet(str(error), after=10) from error
+    return signing.signed_url(key, stored.table, stored.key_prefix, credential)

@@ -1,7 +1,7 @@
 """Make and delete what an account holds: by key where one is listed, or else by management call.
 
 Entra's data roles cannot create a database or container, so an identity needs the second way.
-Every method may be repeated.
+Every method may be repeated. Each admin is imported on first use, to keep its SDK unloaded.
 """
 
 from typing import TYPE_CHECKING

@@ -14,7 +14,7 @@ from azure.cosmos.exceptions import (
 from storage_backends import Unavailable
 from storage_backends.cosmos import container_definition
 from tenants.errors import Refused
-from tenants.stores.cosmos import Address, cosmos_account
+from tenants.stores.cosmos import CosmosPath, cosmos_account
 from tenants.tiers import Throughput
 
 
@@ -25,35 +25,35 @@ class KeyedCosmos:
         # Emulators accept a throughput and cannot read it back.
         self.has_throughput = not self._account.single_node
 
-    def create(self, address: Address, throughput: Throughput | None, *, shared: bool) -> None:
+    def create(self, path: CosmosPath, throughput: Throughput | None, *, shared: bool) -> None:
         offer = _offer(throughput) if throughput else None
         with self._calling(), suppress(CosmosResourceExistsError):
-            if not address.container:
-                self._account.client().create_database(address.database, offer_throughput=offer)
+            if not path.container:
+                self._account.client().create_database(path.database, offer_throughput=offer)
                 return
             definition = container_definition(shared=shared)
             paths, kind = (definition["partitionKey"][part] for part in ("paths", "kind"))
-            self._database(address).create_container(
-                address.container,
+            self._database(path).create_container(
+                path.container,
                 PartitionKey(paths if shared else paths[0], kind=kind),
                 indexing_policy=definition["indexingPolicy"],
                 offer_throughput=offer,
             )
 
-    def grant(self, address: Address) -> None:
+    def grant(self, path: CosmosPath) -> None:
         """A key already opens the whole account."""
 
-    def delete(self, address: Address) -> None:
+    def delete(self, path: CosmosPath) -> None:
         with self._calling(), suppress(CosmosResourceNotFoundError):
-            if address.container:
-                self._database(address).delete_container(address.container)
+            if path.container:
+                self._database(path).delete_container(path.container)
             else:
-                self._account.client().delete_database(address.database)
+                self._account.client().delete_database(path.database)
 
-    def throughput(self, address: Address) -> Throughput | None:
+    def throughput(self, path: CosmosPath) -> Throughput | None:
         with self._calling():
             try:
-                offer = self._resource(address).get_throughput()
+                offer = self._resource(path).get_throughput()
             except (AttributeError, CosmosResourceNotFoundError) as error:
                 # The SDK trips over its own 404 for a resource with no throughput.
                 if isinstance(error, AttributeError) and not isinstance(
@@ -65,20 +65,20 @@ class KeyedCosmos:
             return Throughput(mode="autoscale", units=most)
         return Throughput(mode="manual", units=offer.offer_throughput)
 
-    def scale(self, address: Address, throughput: Throughput) -> None:
-        current = self.throughput(address) if self.has_throughput else None
+    def scale(self, path: CosmosPath, throughput: Throughput) -> None:
+        current = self.throughput(path) if self.has_throughput else None
         if current and current.mode != throughput.mode:
             raise Refused("An account's key cannot change between manual and autoscale.")
         if current and current != throughput:
             with self._calling():
-                self._resource(address).replace_throughput(_offer(throughput))
+                self._resource(path).replace_throughput(_offer(throughput))
 
-    def _database(self, address: Address) -> DatabaseProxy:
-        return self._account.client().get_database_client(address.database)
+    def _database(self, path: CosmosPath) -> DatabaseProxy:
+        return self._account.client().get_database_client(path.database)
 
-    def _resource(self, address: Address) -> DatabaseProxy | ContainerProxy:
-        database = self._database(address)
-        return database.get_container_client(address.container) if address.container else database
+    def _resource(self, path: CosmosPath) -> DatabaseProxy | ContainerProxy:
+        database = self._database(path)
+        return database.get_container_client(path.container) if path.container else database
 
     @contextmanager
     def _calling(self) -> Iterator[None]:

@@ -2,11 +2,11 @@
 
 from django.db import transaction
 
+from tenants.background.tasks import QUEUE
 from tenants.errors import Refused
-from tenants.models import Route, Tenant
-from tenants.models.management import ManagementJob
+from tenants.models import Job, Route, Tenant
 from tenants.models.pools import Pool, RoomLock
-from tenants.models.sites import Stage
+from tenants.models.resources import Stage
 from tenants.provisioning.allocation import allocate
 from tenants.provisioning.doctor.worker import wait_for
 from tenants.provisioning.placements import provision_pool
@@ -24,24 +24,24 @@ def check_tiers_in_use() -> None:
 
 
 def check_jobs() -> None:
-    troubled = ManagementJob.objects.exclude(problem="").exclude(action__startswith="confirm")
-    if problems := [f"{job}: {job.problem}" for job in troubled[:5]]:
+    troubled = Job.objects.filter(queue=QUEUE).exclude(cause="").exclude(task__startswith="confirm")
+    if problems := [f"{job}: {job.cause}" for job in troubled[:5]]:
         raise Refused(f"{' '.join(problems)} Mend what Azure names, and ask for the work again.")
 
 
 def check_room(tier: Tier) -> None:
-    """Place a tenant, and take it all back."""
+    """Allocate a placement on the tier, and roll that back."""
     with transaction.atomic():
         allocate(Tenant.objects.create(slug="_doctor"), tier)
         transaction.set_rollback(True)
 
 
-def check_pool(pool: Pool, patience: float) -> None:
+def check_pool(pool: Pool, timeout: float) -> None:
     def is_built() -> bool:
         pool.refresh_from_db()
         return provision_pool(pool) or pool.stage >= Stage.BUILT
 
-    wait_for(is_built, patience, "It is still being built. Run this again in a few minutes.")
+    wait_for(is_built, timeout, "It is still being built. Run this again in a few minutes.")
     with transaction.atomic():
         RoomLock.take()
         used = Pool.objects.select_for_update().get(pk=pool.pk).used

@@ -17,6 +17,7 @@ from tenants.stores import connect
 
 
 def check_credential() -> None:
+    # Only a deployment on Azure loads its SDK.
     from azure.core.exceptions import AzureError
 
     from tenants.stores.identity import credential
@@ -76,25 +77,26 @@ def check_files(placement: Placement) -> None:
 
 
 def check_container(placement: Placement) -> None:
+    # Only a tier on Cosmos DB loads its SDK.
     from storage_backends.cosmos import container_definition
     from storage_backends.cosmos.transport import operation
     from tenants.stores.cosmos import container_of, cosmos_account
 
-    account, address = cosmos_account(placement.account), container_of(placement)
-    with account.container(*address) as container, operation("metadata"):
+    account, path = cosmos_account(placement.account), container_of(placement)
+    with account.container(*path) as container, operation("metadata"):
         found = container.read()
     wanted = container_definition(shared=placement.model.shared)
     if found["partitionKey"]["paths"] != wanted["partitionKey"]["paths"]:
         raise Refused(
-            f"{address} is partitioned on {found['partitionKey']['paths']}, which cannot be "
+            f"{path} is partitioned on {found['partitionKey']['paths']}, which cannot be "
             "changed. Close its pool and add one under a new name."
         )
     policy, paths = found["indexingPolicy"], wanted["indexingPolicy"]["includedPaths"]
-    indexed = {path["path"] for path in policy.get("includedPaths", [])}
+    indexed = {each["path"] for each in policy.get("includedPaths", [])}
     # Emulators take no notice of the policy.
-    if indexed != {path["path"] for path in paths} and not account.single_node:
+    if indexed != {each["path"] for each in paths} and not account.single_node:
         raise Refused(
-            f"{address} indexes {sorted(indexed)}, so queries fail or writes cost more. Set its "
+            f"{path} indexes {sorted(indexed)}, so queries fail or writes cost more. Set its "
             f"indexing policy to {wanted['indexingPolicy']}."
         )
 

@@ -6,13 +6,13 @@ from fnmatch import fnmatchcase
 
 from django.db import models, transaction
 
+from tenants.background.tasks import QUEUE
 from tenants.errors import Refused
 from tenants.models import Placement
-from tenants.models.management import ManagementJob
+from tenants.models.jobs import Job, subject_of
 from tenants.models.pools import Pool, RoomLock
-from tenants.provisioning import jobs
+from tenants.provisioning import actions
 from tenants.provisioning.building import is_managed
-from tenants.provisioning.queue import QUEUE
 from tenants.stores.conf import Azure
 from tenants.tiers import all_tiers
 
@@ -28,30 +28,31 @@ _COSMOS_NEEDS = {
 }
 
 
-def check_rights(patience: float) -> None:
+def check_rights(timeout: float) -> None:
     # A job needs a subject, and this row has no other jobs.
     with transaction.atomic():
         RoomLock.take()
-    _ask(confirm_rights, RoomLock.objects.get(), patience)
+    _ask(confirm_rights, RoomLock.objects.get(), timeout)
 
 
-def check_throughput(site: Pool | Placement, patience: float) -> None:
-    if is_managed(site):
-        _ask(confirm_throughput, site, patience)
+def check_throughput(resource: Pool | Placement, timeout: float) -> None:
+    if is_managed(resource):
+        _ask(confirm_throughput, resource, timeout)
     else:
-        confirm_throughput(site)
+        confirm_throughput(resource)
 
 
-def wait_for(is_done: Callable[[], bool], patience: float, otherwise: str) -> None:
-    deadline = time.monotonic() + patience
+def wait_for(is_done: Callable[[], bool], timeout: float, otherwise: str) -> None:
+    deadline = time.monotonic() + timeout
     while not is_done():
         if time.monotonic() > deadline:
             raise Refused(otherwise)
         time.sleep(0.1)
 
 
-@jobs.action
+@actions.action
 def confirm_rights(subject: RoomLock) -> None:
+    # Only the provisioning worker loads the management SDKs.
     from azure.mgmt.authorization.v2022_04_01 import AuthorizationManagementClient
 
     from tenants.provisioning.admins.management.calls import call, client
@@ -69,30 +70,31 @@ def confirm_rights(subject: RoomLock) -> None:
         raise Refused(f"On the resource group {group}, give its identity: {', '.join(lacking)}.")
 
 
-@jobs.action
-def confirm_throughput(site: Pool | Placement) -> None:
+@actions.action
+def confirm_throughput(resource: Pool | Placement) -> None:
+    # Only a tier on Cosmos DB loads its SDK.
     from tenants.provisioning.engines import cosmos
 
-    cosmos.check_throughput(site)
+    cosmos.check_throughput(resource)
 
 
 def _names(patterns: list[str] | None, action: str) -> bool:
     return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns or [])
 
 
-def _ask(question: Callable[..., None], subject: models.Model, patience: float) -> None:
-    row = ManagementJob.objects.filter(pk=jobs.key_of(subject))
-    mine = row.filter(action=question.__name__)
+def _ask(question: Callable[..., None], subject: models.Model, timeout: float) -> None:
+    row = Job.objects.filter(subject=subject_of(subject))
+    mine = row.filter(task=question.__name__)
     # A question must not take the place of real work.
-    if work := row.exclude(action=question.__name__).filter(failed=False).first():
+    if work := row.exclude(task=question.__name__).filter(failed=None).first():
         raise Refused(f"The job {work} is under way. Run this again when it has ended.")
-    jobs.submit(question, subject)
+    actions.submit(question, subject)
     try:
         silence = (
             f"No answer. Run a Celery worker with --queues={QUEUE} as the provisioning identity."
         )
-        wait_for(lambda: not mine.filter(problem="").exists(), patience, silence)
+        wait_for(lambda: not mine.filter(cause="").exists(), timeout, silence)
         if answer := mine.first():
-            raise Refused(answer.problem)
+            raise Refused(answer.cause)
     finally:
         mine.delete()

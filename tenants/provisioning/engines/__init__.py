@@ -7,7 +7,7 @@ from typing import Protocol, cast
 from storage_backends import Unavailable
 from tenants.models import Placement
 from tenants.models.pools import Pool
-from tenants.models.sites import Site
+from tenants.models.resources import Resource
 
 
 class Engine(Protocol):
@@ -25,8 +25,8 @@ class Engine(Protocol):
     def is_key_revoked(self, error: Unavailable) -> bool: ...
 
 
-def engine_of(site: Site) -> Engine:
-    return _engine(site.engine)
+def engine_of(resource: Resource) -> Engine:
+    return _engine(resource.engine)
 
 
 @cache

@@ -64,7 +64,7 @@ class Cluster(ExitStack):
     def worker(self, *, killed_at=None):
         """Run a worker. It gets SIGKILL once a store applies a request that matches `killed_at`."""
         if self.hurried:
-            self.sql("UPDATE tenants_queuedtask SET overdue = now(), attempts = 0")
+            self.sql("UPDATE tenants_job SET overdue = now(), attempts = 0")
         with self._run("worker", services.worker(), stop_with=signal.SIGKILL) as process:
 
             def kill(request):

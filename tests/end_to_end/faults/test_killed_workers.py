@@ -99,7 +99,7 @@ def test_a_move_outlives_killed_workers_a_flushed_broker_and_a_bad_network(clust
 
 
 def kill_a_worker(cluster, moment, pattern):
-    held = "SELECT max(started) FROM tenants_queuedtask WHERE upkeep"
+    held = "SELECT max(started) FROM tenants_job WHERE upkeep"
     before, started = cluster.sql(held), time.monotonic()
     with cluster.worker(killed_at=pattern) as worker:
         cluster.wait_for(lambda: cluster.sql(held) not in (before, (None,)) or worker.poll())

@@ -11,7 +11,7 @@ from saas.tracker.projects import ISSUES, get_project
 from saas.tracker.upkeep import tidy
 from saas.tracker.values import Person
 from tenants import Role
-from tenants.models.background import QueuedTask
+from tenants.models import Job
 
 JIRA = (
     "Summary,Issue key,Status,Priority,Assignee,Reporter,Reporter Id,Created,Updated,Due date,"
@@ -158,7 +158,7 @@ def test_imports_side_by_side_cannot_pass_the_plans_limit(web, room_for_30):
 
 def test_an_import_that_has_lost_its_task_is_taken_up_again(web):
     id = web.start(numbered(3))
-    QueuedTask.objects.all().delete()
+    Job.objects.all().delete()
     web.worker.run()
     assert web.state(id)["state"] == "checking"
     with web.workspace.enter():

@@ -26,7 +26,7 @@ from storage_backends import (
 from storage_backends.errors import OutcomeUnknown, ReplyLost
 from tenants import enter, tenant_task
 from tenants.background.tasks import resend_lost_jobs
-from tenants.models.background import QueuedTask
+from tenants.models import Job
 from tenants.moves.actions import start_move
 from tenants.moves.cleanup import collect_garbage
 
@@ -55,12 +55,10 @@ def later(worker):
 
     def later():
         by = timedelta(seconds=30)
-        QueuedTask.objects.update(
-            created=F("created") - by, due=F("due") - by, overdue=F("overdue") - by
-        )
+        Job.objects.update(created=F("created") - by, due=F("due") - by, overdue=F("overdue") - by)
         resend_lost_jobs()
         worker.run()
-        assert not QueuedTask.objects.exists()
+        assert not Job.objects.exists()
         return ran
 
     return later
@@ -116,7 +114,7 @@ def catalog_refuses(after=0):
     seen = []
 
     def refuse(execute, sql, *rest):
-        if "queuedtask" in sql:
+        if "tenants_job" in sql:
             seen.append(sql)
             if len(seen) > after:
                 raise OperationalError("down")
@@ -140,7 +138,7 @@ def test_task_is_sent_only_when_its_block_has_committed(profile, acme, worker):
         worker.run()
         assert not ran
     worker.run()
-    assert (ran, QueuedTask.objects.count()) == ([("added",)], 0)
+    assert (ran, Job.objects.count()) == ([("added",)], 0)
 
 
 def test_failed_blocks_take_their_tasks_back(profile, acme, later):
@@ -248,7 +246,7 @@ def test_marker_is_kept_while_a_task_waits_on_it(profile, acme, later, next_writ
         with suppress(Killed):
             add_book()
         monkeypatch.setattr(markers, "KEPT_FOR", -5)
-        QueuedTask.objects.update(created=F("created") - timedelta(days=2))
+        Job.objects.update(created=F("created") - timedelta(days=2))
         collect_garbage()
     assert later() == [("added",)]
 
@@ -361,7 +359,7 @@ def test_argument_that_cannot_be_sent_is_refused_before_the_commit(acme, later, 
 
 def test_task_queued_in_the_first_format_runs(acme, later):
     arguments = {"version": 1, "args": [{"$": ["UUID", "text"]}], "kwargs": {"n": 1}}
-    QueuedTask.objects.create(
+    Job.objects.create(
         tenant=acme.tenant, task=announce.name, arguments=arguments, overdue=datetime.now(UTC)
     )
     assert later() == [({"$": ["UUID", "text"]}, {"n": 1})]

@@ -3,13 +3,21 @@ from datetime import timedelta
 import pytest
 from celery import Task
 from django.db.models import F, Q
-from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from storage_backends import Unavailable
 from tenants import current_tenant
-from tenants.background import Again, for_each_tenant, rounds, tasks, tenant_task, upkeep_task
-from tenants.models.background import QueuedTask, Round
+from tenants.background import (
+    Again,
+    for_each_tenant,
+    queue,
+    schedule,
+    tasks,
+    tenant_task,
+    upkeep_task,
+)
+from tenants.background.jobs import Failed, Handler
+from tenants.models import Job
 
 seen = []
 script = []
@@ -47,7 +55,7 @@ def tend(tenant):
 
 def time_passes(seconds=30):
     by = timedelta(seconds=seconds)
-    QueuedTask.objects.update(due=F("due") - by, overdue=F("overdue") - by)
+    Job.objects.update(due=F("due") - by, overdue=F("overdue") - by)
 
 
 def test_job_runs_in_its_tenant_and_leaves_no_row(acme, worker):
@@ -55,7 +63,7 @@ def test_job_runs_in_its_tenant_and_leaves_no_row(acme, worker):
         note.delay(1)
     worker.run()
     assert seen == [("acme", 1)]
-    assert not QueuedTask.objects.exists()
+    assert not Job.objects.exists()
 
 
 def test_same_call_is_merged_until_it_starts(acme, worker):
@@ -94,7 +102,7 @@ def test_broker_that_is_down_fails_no_caller(acme, worker, monkeypatch):
 def test_job_of_a_killed_worker_is_sent_again(acme, worker):
     note.schedule(acme.tenant, 0, 1)
     worker.queue.clear()
-    assert tasks._take_lane(QueuedTask.objects.get())
+    assert tasks._take_lease(Job.objects.get().pk, "")
     tasks.resend_lost_jobs()
     assert not worker.queue
     time_passes()
@@ -128,7 +136,7 @@ def test_job_waits_for_storage_to_come_back(acme, worker):
     note.schedule(acme.tenant, 0, 1)
     worker.run()
     assert len(seen) == 4
-    assert not QueuedTask.objects.exists()
+    assert not Job.objects.exists()
 
 
 def test_job_gives_up_on_storage_in_the_end(acme, worker):
@@ -136,7 +144,7 @@ def test_job_gives_up_on_storage_in_the_end(acme, worker):
     note.schedule(acme.tenant, 0, 1)
     worker.run()
     assert seen[-1] == ("gave up", 1)
-    assert "The table is down." in QueuedTask.objects.get().cause
+    assert "The table is down." in Job.objects.get().cause
 
 
 def test_failure_is_kept_without_content_and_can_be_retried(acme, worker):
@@ -144,46 +152,101 @@ def test_failure_is_kept_without_content_and_can_be_retried(acme, worker):
     note.schedule(acme.tenant, 0, 1)
     with pytest.raises(ValueError, match="secret"):
         worker.run()
-    job = QueuedTask.objects.get()
+    job = Job.objects.get()
     assert job.cause.startswith("ValueError\ntest_jobs.py:")
     assert "secret" not in job.cause
     assert seen[-1] == ("gave up", 1)
-    tasks.retry_failed(job)
+    queue.retry(job)
     worker.run()
-    assert not QueuedTask.objects.exists()
+    assert not Job.objects.exists()
 
 
 @pytest.fixture
 def visit(monkeypatch):
-    monkeypatch.setattr(rounds, "_plans", {})
-    monkeypatch.setattr(rounds, "PAGE", 2)
+    monkeypatch.setattr(schedule, "_sweeps", {})
+    monkeypatch.setattr(schedule, "PAGE", 2)
 
     @for_each_tenant(3600, where=lambda: ~Q(slug="t0"))
     def visit():
         play(current_tenant().slug)
 
 
-def test_round_visits_each_tenant_once_with_one_message_in_flight(visit, make_workspace, worker):
+def test_sweep_visits_each_tenant_once_with_one_message_in_flight(visit, make_workspace, worker):
     for number in range(6):
         make_workspace(f"t{number}")
     worker.queue.clear()
     for _ in range(2):
-        rounds.start_rounds()
+        schedule.start_sweeps()
         while worker.queue:
             assert len(worker.queue) == 1
             worker.run_one()
     assert sorted(seen) == [(f"t{number}",) for number in range(1, 6)]
 
 
-def test_round_resumes_and_outlives_a_failing_tenant(visit, make_workspace, worker):
+def test_sweep_resumes_and_outlives_a_failing_tenant(visit, make_workspace, worker):
     for number in range(6):
         make_workspace(f"t{number}")
     worker.queue.clear()
-    rounds.start_rounds()
+    schedule.start_sweeps()
     worker.run_one()
     worker.queue.clear()
-    Round.objects.update(heartbeat=timezone.now() - timedelta(minutes=1))
+    time_passes()
     script.append(Unavailable("down"))
-    rounds.start_rounds()
+    tasks.resend_lost_jobs()
     worker.run()
     assert (len(seen), len(set(seen))) == (6, 5)
+
+
+def test_sweep_starts_again_only_after_its_interval(visit, acme, worker):
+    for began, visits in [(None, 1), (3500, 1), (3700, 2)]:
+        if began:
+            Job.objects.update(checkpoint={"began": timezone.now().timestamp() - began})
+        schedule.start_sweeps()
+        time_passes(3600)
+        tasks.resend_lost_jobs()
+        worker.run()
+        assert len(seen) == visits
+
+
+def test_held_job_runs_only_once_its_holder_falls_silent(acme, worker):
+    tend.hold(acme.tenant)
+    tasks.resend_lost_jobs()
+    worker.run()
+    assert not seen
+    time_passes()
+    tasks.resend_lost_jobs()
+    worker.run()
+    assert seen == [("acme", "upkeep")]
+
+
+class Errand(Handler):
+    def run(self, job):
+        play(job.arguments["n"])
+
+
+Errand("errand")
+
+
+@pytest.mark.parametrize("first_fails", [False, True])
+def test_call_that_replaces_a_running_one_follows_it(db, worker, first_fails):
+    def replace():
+        queue.assign("thing", "errand", {"n": 2})
+        tasks.run_job(Job.objects.get().pk)
+        assert seen == [(1,)]
+        if first_fails:
+            raise Failed("Refused.")
+
+    script.append(replace)
+    queue.assign("thing", "errand", {"n": 1})
+    worker.run()
+    assert (seen, Job.objects.count()) == ([(1,), (2,)], 0)
+
+
+def test_provisioning_worker_runs_only_registered_actions(acme, worker):
+    note.schedule(acme.tenant, 0, 1)
+    tasks.run_management_job(job_id := Job.objects.get().pk)
+    Job.objects.update(queue=tasks.QUEUE)
+    worker.run()
+    with pytest.raises(KeyError):
+        tasks.run_management_job(job_id)
+    assert not seen

@@ -4,7 +4,7 @@ from django.core.cache import cache
 from django.template import Context, Template
 
 from storage_backends import NoTenant, Unavailable
-from tenants.background import for_each_tenant, rounds, tenant_task
+from tenants.background import for_each_tenant, schedule, tenant_task
 from tests.tenants.isolation.views import secret
 
 seen = []
@@ -41,9 +41,9 @@ def test_tasks_and_their_retries_run_in_the_tenant_that_asked(pair, worker):
 
 
 def test_a_round_of_all_tenants_enters_each_in_turn(pair, worker, monkeypatch):
-    monkeypatch.setattr(rounds, "_plans", {})
+    monkeypatch.setattr(schedule, "_sweeps", {})
     for_each_tenant(3600)(look)
-    rounds.start_rounds()
+    schedule.start_sweeps()
     worker.run()
     assert sorted(seen) == ["acme", "acme-two"]
 

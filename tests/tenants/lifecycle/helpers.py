@@ -6,7 +6,9 @@ from django.db.models import F
 from storage_backends import bulk_save, keys, open_file, save_file
 from storage_backends.slots import SLOTS
 from tenants import Tenant, enter
+from tenants.background.tasks import resend_lost_jobs
 from tenants.lifecycle.tasks import start_due_work
+from tenants.models import Job
 from tenants.models.lifecycle import Operation
 from tenants.provisioning import connect
 from tests.storage_backends.cards import Card, Tally
@@ -45,6 +47,7 @@ def stored_in(placement):
 
 
 def sweep(worker):
+    resend_lost_jobs()
     start_due_work()
     worker.run()
 
@@ -55,6 +58,7 @@ def pass_time(**span):
     for model, field in [
         (Tenant, "delete_after"),
         (Operation, "expires"),
-        (Operation, "heartbeat"),
+        (Job, "due"),
+        (Job, "overdue"),
     ]:
         model.objects.update(**{field: F(field) - span})

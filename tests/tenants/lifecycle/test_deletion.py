@@ -131,7 +131,7 @@ def test_a_deletion_goes_on_after_its_tasks_are_lost(acme, worker, monkeypatch):
     schedule_deletion(acme.tenant, wait=timedelta(0))
     worker.run_one()
     worker.queue.clear()
-    acme.tenant.queued_tasks.all().delete()
+    acme.tenant.jobs.all().delete()
     assert len(stored_in(placement)[0]) > 1
     sweep(worker)
     assert stored_in(placement) == ({STATE_KEY}, [])

@@ -8,8 +8,7 @@ from storage_backends.moves import journal, mover
 from storage_backends.slots import slot_of
 from tenants import Refused
 from tenants.conf import Core
-from tenants.models import Move, Placement, Route
-from tenants.models.background import QueuedTask
+from tenants.models import Job, Move, Placement, Route
 from tenants.moves import cleanup, ending, tasks
 from tenants.moves.actions import cancel_move, start_move
 from tenants.moves.signals import move_ended
@@ -151,7 +150,7 @@ def test_a_failing_purge_is_sent_once_and_blocks_no_other(acme, move, worker, mo
     )
     for _ in range(3):
         cleanup.purge_retired_placements()
-    assert QueuedTask.objects.filter(task=cleanup.purge_placement.name).count() == 2
+    assert Job.objects.filter(task=cleanup.purge_placement.name).count() == 2
     for _ in range(6):
         worker.run_one()
     assert Placement.objects.get(state="purged") == second.source

@@ -6,8 +6,7 @@ from django.utils import timezone
 
 from tenants import Tenant, tenant_task
 from tenants.lifecycle.creation import register_tenant
-from tenants.models import Move
-from tenants.models.background import QueuedTask
+from tenants.models import Job, Move
 from tenants.models.moves import STALLED_AFTER
 from tenants.models.pools import Pool
 from tenants.moves.actions import start_move
@@ -85,13 +84,13 @@ def test_every_page_works_and_none_opens_a_workspace(acme, neighbour, operator, 
     pages = {url: operator.get(url) for url in [*overviews, *details, *lists()]}
     assert {url for url, page in pages.items() if page.status_code != 200} == set()
     assert not any(SECRET in page.text or " style=" in page.text for page in pages.values())
-    assert "ValueError<br>test_console.py" in pages["/console/tenants/queuedtask/"].text
+    assert "ValueError<br>test_console.py" in pages["/console/tenants/job/"].text
     assert "No worker has taken this move up" in pages[overviews[0]].text
     assert operator.get(acme.url()).status_code == 404
     assert operator.get("/console/auth/user/").status_code == 404
 
-    act(operator, QueuedTask.objects.get(task=stumble.name), "retry")
-    assert QueuedTask.objects.get(task=stumble.name).failed is None
+    act(operator, Job.objects.get(task=stumble.name), "retry")
+    assert Job.objects.get(task=stumble.name).failed is None
 
 
 def test_operator_moves_cancels_suspends_and_resumes(acme, operator, worker):

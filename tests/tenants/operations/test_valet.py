@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from storage_backends.slots import SLOTS
 from storage_backends.tables import TablesPlacement
 from tenants import Refused, Role, Tenant
-from tenants.models import Membership, Placement
+from tenants.background.tasks import resend_lost_jobs
+from tenants.models import Job, Membership, Placement
 from tenants.moves.actions import start_move
 from tenants.operations.models.valet import ValetKey
-from tenants.operations.valet import keys, signing, tasks
+from tenants.operations.valet import keys, signing
+from tenants.provisioning import admins
 from tenants.testing.azurite import KEY
 from tests.tenants.operations.usage import home
 
@@ -59,8 +61,6 @@ def issue(worker):
         form = {"purpose": "A report", "minutes": 5}
         page = browser.post(workspace.url("settings/direct-access/"), form)["Location"]
         assert "Signing your key" in browser.get(page).text
-        # The message is sent on commit, which never comes in a test, and so counts as lost.
-        tasks.settle_keys.delay(home(workspace).pk)
         worker.run()
         assert "sig=" not in str(list(ValetKey.objects.values()))
         assert workspace.browser(Role.OWNER).get(page).status_code == 404
@@ -91,7 +91,7 @@ def test_key_to_a_shared_table_is_bounded_brief_and_cannot_write(tables, acme, i
 
 def test_web_process_never_asks_for_the_account_key(tables, acme, monkeypatch):
     monkeypatch.delattr("tenants.provisioning.admins.signing_key")
-    assert keys.issue_key(acme.membership(), "A report", 5).pending
+    assert keys.issue_key(acme.membership(), "A report", 5).job.queue == "provisioning"
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_key_ends_with_its_reason(
 
     def sweep():
         with django_capture_on_commit_callbacks(execute=True):
-            tasks.sweep_keys()
+            keys.revoke_unjustified_keys()
         worker.run()
 
     sweep()
@@ -156,3 +156,26 @@ def test_other_engines_offer_no_key(acme):
     with pytest.raises(Refused, match="Table Storage"):
         keys.issue_key(acme.membership(), "A report", 5)
     assert "no direct access" in acme.browser().get(acme.url("settings/direct-access/")).text
+
+
+def test_repeated_signing_does_not_show_a_key_again(bronze, issue):
+    issue(bronze)
+    keys.sign_key(ValetKey.objects.get())
+    assert keys.collect_key(ValetKey.objects.get()) is None
+
+
+def test_revocation_outlasts_a_refusal_and_a_lost_message(bronze, issue, worker, monkeypatch):
+    def refuse(account):
+        raise Refused("Not now.")
+
+    url = issue(bronze)
+    with monkeypatch.context() as patch:
+        patch.setattr(admins, "signing_key", refuse)
+        keys.revoke_key(key := ValetKey.objects.get())
+        worker.run()
+    assert (key.job.cause, key.job.failed) == ("Not now.", None)
+    Job.objects.update(due=key.issued, overdue=key.issued)
+    resend_lost_jobs()
+    worker.run()
+    with pytest.raises(HttpResponseError):
+        rows(url)

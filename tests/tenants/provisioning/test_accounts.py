@@ -8,13 +8,12 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from storage_backends.retry import with_retries
 from tenants import Refused
-from tenants.models import Placement
-from tenants.models.management import ManagementJob
+from tenants.models import Job, Placement
 from tenants.models.pools import Account
 from tenants.moves.actions import start_move
 from tenants.provisioning import ManagementTask, connect, provision
 from tenants.provisioning.admins import signing_key
-from tenants.provisioning.tasks import keep_stock
+from tenants.provisioning.tasks import fill_warm_pool
 from tests.standins.cosmos.models import new_key
 from tests.standins.management.identity import KEY_IDENTITY
 from tests.tenants.provisioning.conftest import ABROAD, HOME, KEY, finish, manage, reserve, tier_for
@@ -68,10 +67,10 @@ def test_accounts_are_asked_for_in_the_rest_apis_own_spelling(azure, build, conf
 
 def test_stock_is_kept_by_region_used_first_and_replaced(azure, build, worker, configure):
     configure(TIERS=[tier_for("cosmos", "account")], ACCOUNT_STOCK={ABROAD: 1})
-    keep_stock(), keep_stock(), worker.run()
-    stock = Account.objects.stock()
+    fill_warm_pool(), fill_warm_pool(), worker.run()
+    stock = Account.objects.warm_pool()
     assert set(stock.values_list("region", "ready")) == {(ABROAD, True)}
-    assert f"Stock in {ABROAD}: 1 of 1 Cosmos DB accounts ready." in manage("pool", "list")
+    assert f"Warm pool in {ABROAD}: 1 of 1 Cosmos DB accounts ready." in manage("pool", "list")
     names = set(stock.values_list("name", flat=True))
 
     assert reserve(None, region=ABROAD, key_uri=KEY).account not in names
@@ -79,13 +78,13 @@ def test_stock_is_kept_by_region_used_first_and_replaced(azure, build, worker, c
     placement = build(None, region=ABROAD)
     assert {placement.account, placement.files_account} == names
     assert not creations(azure, "Microsoft.DocumentDB")
-    keep_stock()
+    fill_warm_pool()
     assert stock.count() == 2
 
 
 def test_an_account_that_is_taken_while_being_stocked_is_made_once(azure, worker, configure):
     configure(TIERS=[tier_for("tables", "account")], ACCOUNT_STOCK={HOME: 1})
-    keep_stock(), worker.run_one()
+    fill_warm_pool(), worker.run_one()
     provision(placement := reserve(None))
     worker.run()
     assert provision(placement)
@@ -106,7 +105,7 @@ def test_an_account_that_failed_is_made_afresh_once_its_key_may_be_used(azure, b
     with pytest.raises(Refused, match="may not"):
         build("cosmos_account", key_uri=KEY)
     azure.set_key_usable(KEY, True)
-    ManagementJob.objects.update(due=timezone.now())
+    Job.objects.update(due=timezone.now())
     finish(worker, provision, placement := Placement.objects.get())
     assert list(azure.data_plane.resources.accounts) == [placement.account]
 

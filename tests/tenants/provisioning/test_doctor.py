@@ -38,8 +38,8 @@ def pool(stamp, worker):
     return name
 
 
-def faults(patience=30):
-    return {subject: fault for subject, fault in examine(patience) if fault}
+def faults(timeout=30):
+    return {subject: fault for subject, fault in examine(timeout) if fault}
 
 
 def test_a_stamp_goes_live(azure, stamp, worker, make_workspace):
@@ -120,7 +120,7 @@ def test_a_store_that_ignores_etags_in_batches_is_found(pool, monkeypatch):
 
 def test_a_silent_worker_and_a_full_subscription_are_found(azure, configure):
     configure(TIERS=[tier_for("tables", "account", name="gold")], AZURE_ACCOUNT_LIMIT=0)
-    found = faults(patience=-1)
+    found = faults(timeout=-1)
     assert "--queues=provisioning" in found["The provisioning worker and its roles"]
     assert "AZURE_ACCOUNT_LIMIT" in found["Room on Gold"]
     with pytest.raises(CommandError, match=r"Found 1 fault\."):

@@ -8,12 +8,11 @@ from django.utils import timezone
 
 from storage_backends import Unavailable
 from tenants import Refused
-from tenants.models import Placement
-from tenants.models.management import ManagementJob
+from tenants.background.tasks import resend_lost_jobs
+from tenants.models import Job, Placement
 from tenants.models.pools import Account
 from tenants.provisioning import QUEUE, provision, release
 from tenants.provisioning.admins import signing_key
-from tenants.provisioning.tasks import resume_jobs
 from tests.standins.cosmos import Fault
 from tests.standins.management.wire import Refusal
 from tests.tenants.provisioning.conftest import finish, reserve
@@ -39,17 +38,17 @@ def test_the_caller_makes_no_management_call_and_sends_one_task_to_the_queue(azu
 
 def test_a_missing_worker_is_named(azure):
     provision(placement := reserve("tables_table"))
-    ManagementJob.objects.update(asked=long_ago())
+    Job.objects.update(created=long_ago())
     with pytest.raises(Unavailable, match="worker on the queue 'provisioning'"):
         provision(placement)
 
 
-def test_work_survives_losing_every_message_and_each_operations_address(azure, worker):
+def test_work_survives_losing_every_message_and_each_operations_url(azure, worker):
     placement = reserve("cosmos_container")
     while not provision(placement):
         worker.queue.clear()
-        ManagementJob.objects.update(due=long_ago(), operation="")
-        resume_jobs()
+        Job.objects.update(due=long_ago(), overdue=long_ago(), checkpoint={})
+        resend_lost_jobs()
         worker.run_one()
     account = azure.data_plane.resources.account(placement.account)
     assert list(account.databases[placement.pool_id].containers) == [placement.own_name]
@@ -62,7 +61,7 @@ def test_a_task_that_is_delivered_twice_runs_once(azure, worker, configure):
     worker.queue.append(worker.queue[0])
     worker.run()
     assert len(changes(azure)) == 1
-    assert ManagementJob.objects.get().operation.startswith(azure.url)
+    assert Job.objects.get().checkpoint["operation"].startswith(azure.url)
 
 
 def test_throttling_locks_and_outages_are_waited_out(azure, worker):
@@ -77,8 +76,8 @@ def test_azure_is_left_alone_for_as_long_as_it_asks(azure, worker):
     azure.faults.append(Refusal(429, "TooManyRequests", "Slow down.", **{"Retry-After": "300"}))
     provision(reserve("tables_table"))
     worker.run()
-    job = ManagementJob.objects.get()
-    assert (len(azure.log), job.failed, "Slow down." in job.problem) == (1, False, True)
+    job = Job.objects.get()
+    assert (len(azure.log), job.failed, "Slow down." in job.cause) == (1, None, True)
     assert job.due > timezone.now() + timedelta(seconds=200)
 
 
@@ -102,7 +101,7 @@ def test_a_refusal_reaches_the_caller_and_is_tried_afresh_later(azure, worker, r
     worker.run()
     with pytest.raises(Refused, match=f"{refusal.error['code']}: Why."):
         provision(placement)
-    ManagementJob.objects.update(due=long_ago())
+    Job.objects.update(due=long_ago())
     finish(worker, provision, placement)
 
 

@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 from storage_backends import Unavailable, calls
 from storage_backends.contract import IndexEntry, Record, Write
 from storage_backends.errors import ConditionFailed
-from tenants.models.management import ManagementJob
+from tenants.models import Job
 from tenants.models.pools import DEDICATED, Account
 from tenants.provisioning import connect, is_instant
 from tests.standins.management.identity import APPLICATION
@@ -52,7 +52,7 @@ def test_a_placement_keeps_the_contract_and_leaves_nothing_behind(azure, build, 
     drop(ours)
     assert ours.id not in everything_in(azure)
     assert neighbour.files.exists("g")
-    assert not ManagementJob.objects.exists()
+    assert not Job.objects.exists()
     if ours.model.dedicated:
         assert ours.account not in everything_in(azure)
         assert ours.files_account not in everything_in(azure)

@@ -12,18 +12,18 @@ from azure.core.rest import HttpRequest
 from azure.mgmt.storage import StorageManagementClient
 
 from storage_backends.transport import transport_for
+from tenants.background.tasks import may_manage
 from tenants.errors import Refused
 from tenants.provisioning.errors import NotYet
-from tenants.provisioning.queue import may_manage
 from tenants.stores.conf import Azure
 from tenants.stores.identity import credential
 
 T = TypeVar("T")
 
 # A conflict mostly means that another change to the account is under way. These do not.
-_LASTING = ("AlreadyTaken", "Quota", "LimitExceeded", "ScopeLocked", "Registration", "Disabled")
-_PASSING = {408, 409, 412, 423, 429, 449}
-_PASSING_CODES = {"Conflict", "PreconditionFailed", "Locked", "TooManyRequests", "RequestTimeout"}
+_PERMANENT = ("AlreadyTaken", "Quota", "LimitExceeded", "ScopeLocked", "Registration", "Disabled")
+_TRANSIENT = {408, 409, 412, 423, 429, 449}
+_TRANSIENT_CODES = {"Conflict", "PreconditionFailed", "Locked", "TooManyRequests", "RequestTimeout"}
 
 
 def client(kind: type[T]) -> T:
@@ -74,7 +74,7 @@ def start(begin: Callable[..., Any], *arguments: Any) -> None:
 
 def await_operation(url: str) -> None:
     """Look once at an operation. Raises NotYet while it runs, and Refused if it failed."""
-    # The address comes from the catalog, and the token must go to no other host.
+    # The URL comes from the catalog, and the token must go to no other host.
     url = urlunsplit((*urlsplit(Azure.get().management_url)[:2], *urlsplit(url)[2:]))
     try:
         reply = call(client(StorageManagementClient).send_request, HttpRequest("GET", url))
@@ -89,7 +89,7 @@ def await_operation(url: str) -> None:
     if status in ("Failed", "Canceled"):
         code, message = _error(reply)
         problem = f"Azure reported {code or status}: {message}"
-        raise NotYet(problem) if code in _PASSING_CODES else Refused(problem)
+        raise NotYet(problem) if code in _TRANSIENT_CODES else Refused(problem)
     if reply.status_code == 202 or status != "Succeeded":
         raise NotYet(operation=url)
 
@@ -105,8 +105,8 @@ def _translated() -> Iterator[None]:
             raise NotYet(f"Azure did not {what}: {error}") from error
         code, message = _error(reply)
         problem = f"Azure answered {reply.status_code} {code}: {message}"
-        passing = reply.status_code in _PASSING or reply.status_code >= 500
-        if not passing or any(word in code for word in _LASTING):
+        transient = reply.status_code in _TRANSIENT or reply.status_code >= 500
+        if not transient or any(word in code for word in _PERMANENT):
             raise Refused(problem) from error
         after = reply.headers.get("Retry-After", "")
         raise NotYet(problem, after=int(after) if after.isdigit() else 0) from error

@@ -10,7 +10,7 @@ from tenants.models.pools import Account
 from tenants.provisioning.admins.management.accounts import ManagedAccount
 from tenants.provisioning.admins.management.calls import client, find, resource_id, start
 from tenants.provisioning.errors import NotYet
-from tenants.stores.cosmos import Address
+from tenants.stores.cosmos import CosmosPath
 from tenants.tiers import Throughput
 
 DATA_CONTRIBUTOR = "00000000-0000-0000-0000-000000000002"
@@ -26,27 +26,27 @@ class ManagedCosmos(ManagedAccount):
         self._accounts, self._sql = sdk.database_accounts, sdk.sql_resources
         self._id = resource_id(f"Microsoft.DocumentDB/databaseAccounts/{account.name}")
 
-    def create(self, address: Address, throughput: Throughput | None, *, shared: bool) -> None:
-        if find(*self._on(address, "get_sql_{}")):
+    def create(self, path: CosmosPath, throughput: Throughput | None, *, shared: bool) -> None:
+        if find(*self._on(path, "get_sql_{}")):
             return
-        resource: dict[str, Any] = {"id": address.container or address.database}
-        if address.container:
+        resource: dict[str, Any] = {"id": path.container or path.database}
+        if path.container:
             resource |= container_definition(shared=shared)
         properties = {"resource": resource, "options": _offer(throughput) if throughput else {}}
-        start(*self._on(address, "begin_create_update_sql_{}"), {"properties": properties})
+        start(*self._on(path, "begin_create_update_sql_{}"), {"properties": properties})
 
-    def grant(self, address: Address) -> None:
-        self._grant(self._id if self.opened_whole else f"{self._id}{address}")
+    def grant(self, path: CosmosPath) -> None:
+        self._grant(self._id if self.opened_whole else f"{self._id}{path}")
 
-    def delete(self, address: Address) -> None:
-        for id in self.assignments(DATA_CONTRIBUTOR, f"{self._id}{address}"):
+    def delete(self, path: CosmosPath) -> None:
+        for id in self.assignments(DATA_CONTRIBUTOR, f"{self._id}{path}"):
             if find(self._sql.get_sql_role_assignment, id, *self.where):
                 start(self._sql.begin_delete_sql_role_assignment, id, *self.where)
-        if find(*self._on(address, "get_sql_{}")):
-            start(*self._on(address, "begin_delete_sql_{}"))
+        if find(*self._on(path, "get_sql_{}")):
+            start(*self._on(path, "begin_delete_sql_{}"))
 
-    def throughput(self, address: Address) -> Throughput | None:
-        found = find(*self._on(address, "get_sql_{}_throughput"))
+    def throughput(self, path: CosmosPath) -> Throughput | None:
+        found = find(*self._on(path, "get_sql_{}_throughput"))
         if found is None:
             return None
         offer = found["properties"]["resource"]
@@ -56,20 +56,20 @@ class ManagedCosmos(ManagedAccount):
             return Throughput(mode="autoscale", units=autoscale["maxThroughput"])
         return Throughput(mode="manual", units=offer["throughput"])
 
-    def scale(self, address: Address, throughput: Throughput) -> None:
-        current = self.throughput(address)
+    def scale(self, path: CosmosPath, throughput: Throughput) -> None:
+        current = self.throughput(path)
         if current and current.mode != throughput.mode:
             # A migration takes no figure: Azure chooses one, which is then changed.
             mode = "autoscale" if throughput.autoscale else "manual_throughput"
-            start(*self._on(address, f"begin_migrate_sql_{{}}_to_{mode}"))
+            start(*self._on(path, f"begin_migrate_sql_{{}}_to_{mode}"))
         if current and current != throughput:
             change = {"properties": {"resource": _offer(throughput)}}
-            start(*self._on(address, "begin_update_sql_{}_throughput"), change)
+            start(*self._on(path, "begin_update_sql_{}_throughput"), change)
 
-    def _on(self, address: Address, method: str) -> tuple[Any, ...]:
+    def _on(self, path: CosmosPath, method: str) -> tuple[Any, ...]:
         """Return the SDK's method for a database or a container, and its leading arguments."""
-        name = method.format("container" if address.container else "database")
-        return getattr(self._sql, name), *self.where, *filter(None, address)
+        name = method.format("container" if path.container else "database")
+        return getattr(self._sql, name), *self.where, *filter(None, path)
 
     def _read(self) -> Any:
         return find(self._accounts.get, *self.where)

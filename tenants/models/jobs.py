@@ -4,24 +4,36 @@ from django.utils import timezone
 from tenants.models.tenants import Tenant
 
 
-class QueuedTask(models.Model):
-    """A task that has yet to succeed. The broker only hurries it along: this row is the promise."""
+def subject_of(row: models.Model) -> str:
+    """Return the `subject` of the job that works on a catalog row."""
+    return f"{row._meta.label_lower}:{row.pk}"
 
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="queued_tasks")
+
+class Job(models.Model):
+    """Work that has yet to succeed. A Celery message only tells a worker to look at this row."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="jobs", null=True, blank=True)
+    # What it works on, if not a tenant. A subject has one job, so a drop cannot overtake a build.
+    subject = models.CharField(max_length=220, null=True, blank=True, unique=True)
+    # The Celery queue, unless it is the default one.
+    queue = models.CharField(max_length=20, blank=True, default="")
     task = models.CharField(max_length=200)
     # As tenants.background.arguments packs them: ids, and never content.
     arguments = models.JSONField()
     # Of the task and its arguments, to recognise the same work asked for twice.
     digest = models.CharField(max_length=64)
+    # What one run leaves for the next: a sweep's cursor, or the URL of an Azure operation.
+    checkpoint = models.JSONField(default=dict, blank=True)
     upkeep = models.BooleanField(default=False)
     created = models.DateTimeField(default=timezone.now)
     due = models.DateTimeField(default=timezone.now)
-    # When to presume that its message or its worker is lost. Empty once it has failed.
+    # When its lease ends, or its message is presumed lost. Empty once it has failed.
     overdue = models.DateTimeField(null=True, db_index=True)
-    # While it runs: which of the tenant's few lanes it holds, and since when.
+    # Set while it runs: which of the tenant's few lanes it holds.
     lane = models.PositiveSmallIntegerField(null=True, blank=True)
+    # When a worker last took it. This tells one lease from the next.
     started = models.DateTimeField(null=True, blank=True)
-    # Failures in a row, and the cause of the last.
+    # Failures in a row, and why it last failed or had to wait.
     attempts = models.PositiveSmallIntegerField(default=0)
     cause = models.TextField(blank=True)
     failed = models.DateTimeField(null=True, blank=True)
@@ -38,18 +50,4 @@ class QueuedTask(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.task
-
-
-class Round(models.Model):
-    """How far a periodic task has come on its way through all tenants."""
-
-    task = models.CharField(primary_key=True, max_length=200)
-    started = models.DateTimeField()
-    # The last tenant visited.
-    cursor = models.UUIDField(null=True, blank=True)
-    # When it last showed life. Empty between rounds.
-    heartbeat = models.DateTimeField(null=True, blank=True)
-
-    def __str__(self) -> str:
-        return self.task
+        return f"{self.task} {self.subject}" if self.subject else self.task

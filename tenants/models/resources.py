@@ -9,14 +9,14 @@ class Stage(models.IntegerChoices):
 
     RESERVED = 0
     BUILT = 10
-    # The application's own identity has got through, which may be minutes after it was allowed to.
+    # The application's identity has been let in, which can be minutes after its role was assigned.
     REACHED = 20
     EMPTIED = 30
     RELEASED = 40
 
 
-class Site(models.Model):
-    """What pools and placements have in common: all it takes to reach them, bar credentials."""
+class Resource(models.Model):
+    """A pool or a placement: everything needed to reach it in its store, except credentials."""
 
     engine = models.CharField(max_length=20)
     isolation = models.CharField(max_length=40)
