@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "question", help="a quota to count, such as issues, or the dotted path of a function"
+            "question", help="the name of a quota to count, or the dotted path of a function"
         )
         parser.add_argument("--tier", help="only the workspaces on this tier")
         parser.add_argument("--only", nargs="+", metavar="SLUG", help="only these workspaces")

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from celery import Task
 from django.db.models import F, Q
+from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from storage_backends import Unavailable

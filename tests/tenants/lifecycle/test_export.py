@@ -200,7 +200,7 @@ def test_a_restore_that_stops_leaves_no_workspace(acme, worker, path, monkeypatc
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
         patch.setattr(restore, "_insert", lambda *arguments: kill(insert(*arguments)))
         if killed:
-            patch.setattr(restores, "abandon", kill)
+            patch.setattr(restores.abandon, "work", kill)
         restore_as("copy", path)
     half = Placement.objects.exclude(tenant=acme.tenant).get()
     assert list(Tenant.objects.filter(state="active")) == [acme.tenant]
