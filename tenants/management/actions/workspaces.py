@@ -1,7 +1,7 @@
 """tenant create, confirm, list, show and token."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth import get_user_model
 from django.core.management.base import OutputWrapper
@@ -100,8 +100,8 @@ def show(out: OutputWrapper, options: Options) -> None:
         "phase": move.phase if move else None,
         "copied": move.copied if move else 0,
     }
-    for _, more in tenant_described.send(None, tenant=tenant):
-        facts |= more
+    for _, described in tenant_described.send(None, tenant=tenant):
+        facts |= cast(dict[str, Any], described)
     lines = (f"{name:<16} {value}" for name, value in facts.items())
     out.write(json.dumps(facts) if options["json"] else "\n".join(lines))
 
