@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 from celery import Celery
+from kombu import Connection
 
 from saas.local import services
 from saas.local.demo import is_ready
@@ -19,14 +20,14 @@ from tests.end_to_end.faults.proxy import Proxy
 from tests.support.demo import Site, clean_environment
 from tests.support.stores import new_id
 
-SWEEPS = [
+PERIODIC = [
     "tenants.background.tasks.resend_lost_jobs",
     "tenants.moves.cleanup.purge_retired_placements",
 ]
 
 
 class Cluster(ExitStack):
-    """`hurried` runs no scheduler: it sends the sweeps itself, and cuts their waits short."""
+    """`hurried` runs no scheduler: it sends the periodic tasks itself, and ends leases early."""
 
     def __init__(self, directory, database_url, redis_url, *, hurried):
         super().__init__()
@@ -51,7 +52,9 @@ class Cluster(ExitStack):
         self.site = Site(f"http://localhost:{port}", self.env)
         self.site.manage("migrate", "--skip-checks")
         self.catalog = self.enter_context(psycopg.connect(self.database_url, autocommit=True))
-        self.broker = self.enter_context(Celery(broker=self.redis_url, set_as_current=False))
+        # Under test, a Celery app's own connection leads to a broker in memory.
+        self.broker = self.enter_context(Connection(self.redis_url))
+        self.celery = self.enter_context(Celery(set_as_current=False))
         self.enter_context(self._run("web", services.web(port), ready=lambda: is_ready(port)))
         if not self.hurried:
             self.enter_context(self._run("scheduler", services.scheduler()))
@@ -84,13 +87,13 @@ class Cluster(ExitStack):
         cursor = self.catalog.execute(statement)
         return cursor.fetchone() if cursor.description else None
 
-    def wait_for(self, condition, *, sweeping=True):
+    def wait_for(self, condition, *, scheduling=True):
         deadline = time.monotonic() + 150
         while not condition():
             assert time.monotonic() < deadline, (self.directory / "worker.log").read_text()[-3000:]
-            if self.hurried and sweeping:
-                for name in SWEEPS:
-                    self.broker.send_task(name, expires=0.5)
+            if self.hurried and scheduling:
+                for name in PERIODIC:
+                    self.celery.send_task(name, expires=0.5, connection=self.broker)
             time.sleep(0.25)
 
     def _proxied(self, accounts):

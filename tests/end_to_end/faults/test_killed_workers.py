@@ -99,7 +99,7 @@ def test_a_move_outlives_killed_workers_a_flushed_broker_and_a_bad_network(clust
 
 
 def kill_a_worker(cluster, moment, pattern):
-    held = "SELECT max(started) FROM tenants_job WHERE upkeep"
+    held = "SELECT max(started) FROM tenants_job WHERE upkeep AND tenant_id IS NOT NULL"
     before, started = cluster.sql(held), time.monotonic()
     with cluster.worker(killed_at=pattern) as worker:
         cluster.wait_for(lambda: cluster.sql(held) not in (before, (None,)) or worker.poll())
@@ -111,7 +111,7 @@ def kill_a_worker(cluster, moment, pattern):
 
 def keep_working(cluster, clients):
     goals = {client: client.requests + 5 for client in clients}
-    cluster.wait_for(lambda: all(c.requests >= goal for c, goal in goals.items()), sweeping=False)
+    cluster.wait_for(lambda: all(c.requests >= goal for c, goal in goals.items()), scheduling=False)
 
 
 def attach(api, text):
