@@ -4,13 +4,15 @@
 #   docker compose up --build --wait
 #
 # The emulators' keys are public, and only the web port is published, on loopback.
+# PROJECT_MODULE names the package that holds the project's settings, wsgi and Celery app.
 
 x-app: &app
-  build: .
+  build: {context: ., args: {PROJECT_MODULE: "${PROJECT_MODULE:-saas}"}}
   image: freehold:local
   init: true
   stop_grace_period: 30s
   environment:
+    DJANGO_SETTINGS_MODULE: ${PROJECT_MODULE:-saas}.settings
     SECRET_KEY: ${SECRET_KEY:?Set SECRET_KEY as the top of docker-compose.yml shows}
     DATABASE_URL: postgres://freehold:freehold@postgres:5432/freehold
     REDIS_URL: redis://redis:6379/0
@@ -41,13 +43,13 @@ x-checks: &checks {interval: 5s, timeout: 5s, retries: 30}
 services:
   migrate:
     <<: *app
-    command: [freehold, migrate]
+    command: [django-admin, migrate]
     depends_on:
       postgres: {condition: service_healthy}
 
   web:
     <<: *app
-    command: [gunicorn, --config, "python:saas.gunicorn"]
+    command: [gunicorn, --config, "python:tenants.web.gunicorn", "${PROJECT_MODULE:-saas}.wsgi"]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       <<: *checks
@@ -55,11 +57,11 @@ services:
 
   worker:
     <<: *app
-    command: [celery, --app, saas, worker, --pool=threads, --concurrency=8, "--queues=celery,provisioning", --without-mingle]
+    command: [celery, --app, "${PROJECT_MODULE:-saas}", worker, --pool=threads, --concurrency=8, "--queues=celery,provisioning", --without-mingle]
 
   scheduler:
     <<: *app
-    command: [celery, --app, saas, beat, "--scheduler=celery.beat:Scheduler"]
+    command: [celery, --app, "${PROJECT_MODULE:-saas}", beat, "--scheduler=celery.beat:Scheduler"]
 
   postgres:
     image: postgres:17.6-bookworm

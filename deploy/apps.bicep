@@ -4,6 +4,7 @@ param location string
 param subnetId string
 param registry string
 param image string
+param projectModule string
 param vaultUri string
 param web object
 param provisioning object
@@ -35,11 +36,12 @@ var variables = concat(
   map(items(settings), setting => { name: setting.key, value: setting.value }),
   map(vaultNames, secret => { name: toUpper(replace(secret, '-', '_')), secretRef: secret }),
   [
+    { name: 'DJANGO_SETTINGS_MODULE', value: '${projectModule}.settings' }
     { name: 'FREEHOLD_SITE_URL', value: url }
     { name: 'AZURE_TOKEN_CREDENTIALS', value: 'ManagedIdentityCredential' }
   ]
 )
-var celery = ['celery', '--app', 'saas']
+var celery = ['celery', '--app', projectModule]
 var worker = concat(celery, ['worker', '--pool=threads', '--concurrency=8', '--without-mingle'])
 
 func access(identity object, server string, vault string, names array) object => {
@@ -56,7 +58,7 @@ func container(identity object, command array, image string, variables array) ob
 }
 
 var processes = [
-  { name: 'web', identity: web, min: 2, max: 10, command: ['gunicorn', '--config', 'python:saas.gunicorn'] }
+  { name: 'web', identity: web, min: 2, max: 10, command: ['gunicorn', '--config', 'python:tenants.web.gunicorn', '${projectModule}.wsgi'] }
   { name: 'worker', identity: web, min: 2, max: 2, command: concat(worker, ['--queues=celery']) }
   { name: 'provisioning', identity: provisioning, min: 1, max: 1, command: concat(worker, ['--queues=provisioning']) }
   { name: 'scheduler', identity: web, min: 1, max: 1, command: concat(celery, ['beat', '--scheduler=celery.beat:Scheduler']) }
@@ -104,7 +106,7 @@ resource migrate 'Microsoft.App/jobs@2024-03-01' = {
       replicaTimeout: 600
       manualTriggerConfig: { parallelism: 1, replicaCompletionCount: 1 }
     })
-    template: { containers: [container(web, ['freehold', 'migrate'], '${registry}/${image}', variables)] }
+    template: { containers: [container(web, ['django-admin', 'migrate'], '${registry}/${image}', variables)] }
   }
 }
 

@@ -11,6 +11,9 @@ param location string = resourceGroup().location
 @description('The image built from the Dockerfile, in the registry that this template makes, such as freehold:1. Leave it empty on the first run, which makes everything but the apps.')
 param image string = ''
 
+@description('The package in the image that holds the settings, the wsgi module and the Celery app.')
+param projectModule string = 'saas'
+
 @allowed(['cosmos', 'hybrid'])
 param profile string = 'hybrid'
 
@@ -79,6 +82,7 @@ module apps 'apps.bicep' = if (!empty(image)) {
     subnetId: network.outputs.appsSubnetId
     registry: services.outputs.registry
     image: image
+    projectModule: projectModule
     vaultUri: services.outputs.vaultUri
     web: identities.outputs.web
     provisioning: identities.outputs.provisioning

@@ -15,7 +15,7 @@ LOGGING = {
             "callback": lambda record: getattr(record, "status_code", None) != 429,
         },
     },
-    "formatters": {"line": {"format": _PLAIN} if DEMO else {"()": "saas.logs.Formatter"}},
+    "formatters": {"line": {"format": _PLAIN} if DEMO else {"()": "tenants.web.logs.Formatter"}},
     "handlers": {
         "console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["ids"]}
     },
