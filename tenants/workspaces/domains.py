@@ -59,7 +59,8 @@ def remove_domain(tenant: Tenant, *, by: Any) -> None:
 
 def recheck_domain(tenant: Tenant) -> None:
     """Stop sending members to a domain that may have changed hands."""
-    if not _is_proved(tenant.domain_claim):
+    # The domain may have been removed while a retry of this check was queued.
+    if tenant.domain and not _is_proved(tenant.domain_claim):
         _withdraw(tenant, "its TXT record is gone")
 
 
