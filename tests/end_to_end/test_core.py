@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from tenants.testing.processes import free_ports, listening, running
 
+from tenants.testing.processes import free_ports, listening, running
 from tests.end_to_end.environments import SmallProject
 from tests.end_to_end.reader import SERVE
 from tests.support.manual import TUTORIAL_FILES, blocks
@@ -44,6 +44,7 @@ urlpatterns = [path("", books), path("api/books", books), path("missing/", missi
 """
 START = """
 import io, json, re, shlex, time
+from urllib.parse import urlsplit
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection
@@ -75,8 +76,8 @@ for host in ("team.testserver", "books.example.com"):
     assert script.get("/api/books", headers={"Host": host}).json() == titles
     page = browser.get("/", headers={"Host": host})
     while page.status_code == 302:
-        _, name, path = re.split("//([^/]+)", page.url) if "//" in page.url else ("", host, page.url)
-        page = browser.get(path, headers={"Host": name})
+        url = urlsplit(page.url)
+        page = browser.get(f"{url.path}?{url.query}", headers={"Host": url.netloc or host})
     assert page.json() == titles
 
 assert Client().get("/w/team/").url.startswith("/accounts/login/")

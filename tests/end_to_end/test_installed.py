@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,14 @@ def test_the_installed_demo_serves_moves_and_keeps_its_data(freehold, tmp_path):
         assert [issue["title"] for issue in all_issues(site.api("demo-free"), "KEPT")] == [
             "Still here"
         ]
+
+
+def test_the_wheel_holds_every_template_and_static_file(freehold, tmp_path):
+    wanted = {
+        str(path.relative_to(CHECKOUT)).replace("templates/", "saas/templates/", top == "templates")
+        for top in ("saas", "storage_backends", "templates", "tenants")
+        for path in (CHECKOUT / top).rglob("[!.]*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        assert wanted - set(wheel.namelist()) == set()

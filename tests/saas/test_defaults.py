@@ -12,8 +12,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.test import Client
 from django.urls import path
 
-from tenants.web.logs import Formatter
 from tenants.checks import MIDDLEWARE, check_installation
+from tenants.web.logs import Formatter
 from tenants.web.request_ids import AddIds
 from tests.support.demo import clean_environment
 
