@@ -47,7 +47,8 @@ def test_every_dotted_name_imports(db):
 
 
 def test_every_key_of_the_setting_is_read():
-    known = {key.upper() for section in Section.__subclasses__() for key in section.model_fields}
+    sections = Section.__subclasses__()
+    known = {field.alias for section in sections for field in section.model_fields.values()}
     keys = mentions(r'FREEHOLD\["(\w+)"\]') | mentions(r"\bFREEHOLD_(?!TEST_)([A-Z_]+)")
     for table in mentions(r"(?m)^\| (?:Key|Key of `FREEHOLD`|`FREEHOLD` key) \| Default(?:.+\n)+"):
         for row in table.splitlines()[2:]:
@@ -57,9 +58,9 @@ def test_every_key_of_the_setting_is_read():
 
 def test_every_command_takes_its_action_and_options():
     unknown = []
-    for name, rest in mentions(
-        r"(?:manage\.py |`freehold |(?m:^)freehold |`(?=tenant ))(\w+)([^`\n#]*)"
-    ):
+    # `freehold demo` starts before Django does, so it is no management command.
+    start = r"(?:manage\.py |`freehold |(?m:^)freehold |`(?=tenant ))(?!demo)"
+    for name, rest in mentions(start + r"(\w+)([^`\n#]*)"):
         parser = load_command_class(get_commands()[name], name).create_parser("", name)
         words = re.findall(r"[\w-]+", rest)
         for action in parser._actions:
