@@ -58,8 +58,8 @@ def test_every_key_of_the_setting_is_read():
 
 def test_every_command_takes_its_action_and_options():
     unknown = []
-    # `freehold demo` starts before Django does, so it is no management command.
-    start = r"(?:manage\.py |`freehold |(?m:^)freehold |`(?=tenant ))(?!demo)"
+    # `demo` is no management command, and the options of `createsuperuser` follow the user model.
+    start = r"(?:manage\.py |`freehold |(?m:^)freehold |`(?=tenant ))(?!demo|createsuperuser)"
     for name, rest in mentions(start + r"(\w+)([^`\n#]*)"):
         parser = load_command_class(get_commands()[name], name).create_parser("", name)
         words = re.findall(r"[\w-]+", rest)
