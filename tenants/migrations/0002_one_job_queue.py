@@ -5,6 +5,8 @@ from typing import Any
 from django.db import migrations, models
 from django.utils import timezone
 
+from tenants.migrations._shared import auto_id
+
 MOVED = {
     "tenants.quotas.warn_owners": "tenants.operations.warnings.warn_owners",
     "tenants.workspaces.tasks.prepare": "tenants.lifecycle.creation.prepare",
@@ -80,12 +82,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             "DocumentShape",
             [
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
+                ("id", auto_id()),
                 ("app", models.CharField(max_length=100)),
                 ("name", models.CharField(max_length=420)),
                 ("digest", models.CharField(max_length=64)),

@@ -31,7 +31,7 @@ THROTTLED_SPANS, PART_OF_THROUGHPUT, ENTITIES = 3, 0.25, 200
 # The most findings of one kind at a time.
 MOST = 100
 
-SPLIT = "No higher plan has larger partitions. Split its largest group, such as a project."
+SPLIT = "No higher plan has larger partitions. Split its largest group."
 
 
 class Advice(NamedTuple):
