@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ImportString
 
 from tenants.conf import Section
-from tenants.models.members import Profile
+from tenants.models import Profile
 
 
 class BaseAccounts:

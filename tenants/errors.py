@@ -9,3 +9,18 @@ class Refused(Exception):
 
 class QuotaExceeded(Refused):
     status = 403
+
+
+class NoRoom(Refused):
+    """Every pool or account is full, and no other can be had. The message says what to raise."""
+
+    status = 503
+
+
+class NotYet(Exception):
+    """Azure is busy. The job runs again from its start, once any `operation` has ended."""
+
+    def __init__(self, problem: str = "", *, operation: str = "", after: float = 0) -> None:
+        super().__init__(problem)
+        self.operation = operation
+        self.after = after

@@ -3,8 +3,7 @@
 from uuid import UUID
 
 from tenants.errors import Refused
-from tenants.models import Move, Route, Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Move, Operation, Route, Tenant
 
 
 class Busy(Refused):

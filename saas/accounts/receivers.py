@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
-from tenants.models.members import Profile
+from tenants.models import Profile
 
 
 @receiver(password_reset)

@@ -15,7 +15,7 @@ from tenants import Refused, Tenant, create_tenant, enter
 from tenants.conf import Core
 from tenants.models import Move
 from tenants.operations import advisor
-from tenants.operations.models.advice import Finding
+from tenants.operations.models import Finding
 from tenants.tiers import get_tier
 from tenants.tokens import create_token
 

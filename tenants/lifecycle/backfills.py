@@ -15,8 +15,7 @@ from tenants.context import enter
 from tenants.errors import Refused
 from tenants.exclusion import lock_idle, lock_route
 from tenants.indexes import COMPLETE, declared_marks, noted, parse, spell
-from tenants.models import Move, Route, Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Move, Operation, Route, Tenant
 
 logger = logging.getLogger(__name__)
 

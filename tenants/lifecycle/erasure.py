@@ -1,8 +1,9 @@
-"""Carry out a deletion that is due: close the tenant, empty each placement, and forget it."""
+"""Delete a tenant: a waiting period, then close it, empty each placement, and forget it."""
 
 import time
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,19 +12,56 @@ from django.utils import timezone
 from storage_backends.errors import PlacementGone
 from storage_backends.moves.purge import purge
 from tenants.background import STEP, Again, upkeep_task
-from tenants.events import notify_owners
+from tenants.conf import Lifecycle
+from tenants.errors import Refused
+from tenants.events import announce, notify_owners
 from tenants.exclusion import lock_route
-from tenants.models import Job, Placement, Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Job, Operation, Placement, Tenant
 from tenants.models.removal import Blocked, Removal, uninstalled_apps
-from tenants.moves.ending import stop_move
+from tenants.moves.cleanup import stop_move
 from tenants.provisioning import connect, release
+from tenants.web.links import workspace_url
 
 # Longer than any request can last. Retired slots refuse a late commit, but nothing refuses a late
 # upload to a shared container, so those are emptied once more after this.
 LATE_UPLOAD_WAIT = timedelta(hours=1)
 STEP_PAUSE = 0.25
 SUBJECT = "This workspace"
+
+
+def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None = None) -> None:
+    """Close a workspace, and delete it after a waiting period. Raises Refused.
+
+    Asking again can only bring the date forward.
+    """
+    if problem := what_blocks_deletion(tenant):
+        raise Blocked(problem)
+    wait = timedelta(seconds=Lifecycle.get().deletion_wait) if wait is None else wait
+    due = timezone.now() + wait
+    when = f"{due:%-d %B %Y at %H:%M} UTC"
+    with transaction.atomic():
+        row = Tenant.objects.filter(pk=tenant.pk).exclude(state=Tenant.State.DELETING)
+        if not row.exclude(delete_after__lte=due).update(delete_after=due):
+            raise Refused("This workspace is already due to be deleted.")
+        announce(tenant, "deletion.requested", f"Asked for deletion on {when}", by=by)
+    tenant.delete_after = due
+    text = f"The workspace and everything in it will be deleted on {when}."
+    if wait:
+        text += f" Until then, an owner can export it or keep it:\n\n{workspace_url(tenant=tenant)}"
+    notify_owners(tenant, "to be deleted", text)
+    if not wait:
+        erase.schedule(tenant, 0)
+
+
+def cancel_deletion(tenant: Tenant, *, by: Any = None) -> None:
+    """Open the workspace again. Raises Refused once the deletion has begun."""
+    with transaction.atomic():
+        waiting = Tenant.objects.filter(pk=tenant.pk).exclude(delete_after=None)
+        if not waiting.update(delete_after=None, deletion_problem=""):
+            raise Refused("This workspace has no deletion that can be cancelled.")
+        announce(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
+    tenant.delete_after = None
+    notify_owners(tenant, "deletion cancelled", "The workspace is open again, and will be kept.")
 
 
 def what_blocks_deletion(tenant: Tenant) -> str:

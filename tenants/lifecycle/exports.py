@@ -16,11 +16,10 @@ from storage_backends.exports.pieces import Pieces
 from tenants.background import STEP, Again, upkeep_task
 from tenants.background.queue import heartbeat
 from tenants.background.tasks import run_job
+from tenants.conf import Lifecycle
 from tenants.events import announce, notify_owners
 from tenants.exclusion import lock_idle, lock_route
-from tenants.lifecycle.conf import Lifecycle
-from tenants.models import Placement, Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Operation, Placement, Tenant
 from tenants.moves.cleanup import clear_journals
 from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes

@@ -12,14 +12,13 @@ from django.utils import timezone
 from storage_backends.exports.restore import Checked, checked
 from tenants.background import upkeep_task
 from tenants.background.queue import heartbeat
+from tenants.conf import Lifecycle
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_marks
-from tenants.lifecycle.conf import Lifecycle
 from tenants.lifecycle.creation import prepare_tenant, register_tenant
 from tenants.lifecycle.erasure import erase, erase_now
-from tenants.models import Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Operation, Tenant
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier
 

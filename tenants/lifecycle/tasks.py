@@ -10,8 +10,7 @@ from tenants.lifecycle.backfills import start_backfills
 from tenants.lifecycle.creation import resume_preparations
 from tenants.lifecycle.erasure import erase
 from tenants.lifecycle.exports import discard_export
-from tenants.models import Tenant
-from tenants.models.lifecycle import Operation
+from tenants.models import Operation, Tenant
 
 AT_ONCE = 100
 

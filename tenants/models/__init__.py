@@ -1,12 +1,27 @@
 """The catalog: who the tenants are, who belongs to them, and where their data lies."""
 
-# Each feature imports its own models from their modules. Django must see them all from here.
-from tenants.models import lifecycle, pools, schemas  # noqa: F401
-from tenants.models.jobs import Job
-from tenants.models.members import ApiToken, Membership, Role
+from tenants.models.jobs import Job, Operation, subject_of
 from tenants.models.moves import Move
-from tenants.models.placements import Placement
-from tenants.models.routes import Route
-from tenants.models.tenants import Tenant
+from tenants.models.placements import Account, Placement, Pool, Resource, RoomLock, Route, Stage
+from tenants.models.schemas import DocumentShape
+from tenants.models.tenants import ApiToken, Membership, Profile, Role, Tenant
 
-__all__ = ["ApiToken", "Job", "Membership", "Move", "Placement", "Role", "Route", "Tenant"]
+__all__ = [
+    "Account",
+    "ApiToken",
+    "DocumentShape",
+    "Job",
+    "Membership",
+    "Move",
+    "Operation",
+    "Placement",
+    "Pool",
+    "Profile",
+    "Resource",
+    "Role",
+    "RoomLock",
+    "Route",
+    "Stage",
+    "Tenant",
+    "subject_of",
+]

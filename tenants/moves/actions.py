@@ -7,7 +7,7 @@ from django.db import transaction
 from tenants.errors import Refused
 from tenants.exclusion import lock_idle
 from tenants.models import Move, Placement, Tenant
-from tenants.moves.ending import stop_move
+from tenants.moves.cleanup import stop_move
 from tenants.moves.tasks import advance_move
 from tenants.provisioning import allocate, needs_move, regions_of
 from tenants.tiers import get_tier

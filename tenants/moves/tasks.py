@@ -11,8 +11,7 @@ from storage_backends.moves.transfer import Mismatch
 from tenants.background import STEP, Again, upkeep_task
 from tenants.errors import Refused
 from tenants.models import Move, Tenant
-from tenants.moves.cleanup import purge_placement
-from tenants.moves.ending import end_move, stop_move
+from tenants.moves.cleanup import end_move, purge_placement, stop_move
 from tenants.provisioning import change_tier, connect, provision
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier

@@ -3,10 +3,9 @@
 from typing import Any
 
 from tenants.errors import Refused
-from tenants.models import Move, Route
-from tenants.models.pools import Pool
+from tenants.models import Move, Pool, Route
 from tenants.moves.actions import start_move
-from tenants.operations.models.advice import Drain
+from tenants.operations.models import Drain
 from tenants.provisioning import close_pool, reopen_pool
 
 # Moves out of one pool at a time, since each adds to the load of those who remain.

@@ -11,7 +11,7 @@ from django.utils import timezone
 from tenants.models import Move, Tenant
 from tenants.operations.charts import Chart, Mark, Series
 from tenants.operations.metering import span_start
-from tenants.operations.models.usage import COUNTERS, Usage
+from tenants.operations.models import COUNTERS, Usage
 from tenants.tiers import Tier
 
 Row = Mapping[str, Any]

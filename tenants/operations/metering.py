@@ -20,7 +20,7 @@ from storage_backends import calls
 from tenants.context import Payer
 from tenants.models import Tenant
 from tenants.operations.conf import Operations
-from tenants.operations.models.usage import COUNTERS, Footprint, Usage
+from tenants.operations.models import COUNTERS, Footprint, Usage
 from tenants.signals import request_answered, store_called, tenant_described
 
 logger = logging.getLogger(__name__)

@@ -11,9 +11,7 @@ from tenants.operations import advisor
 from tenants.operations.cost.charges import update_statements
 from tenants.operations.cost.reservations import note_reservations
 from tenants.operations.drains import advance_drain
-from tenants.operations.models.advice import Drain
-from tenants.operations.models.costs import Statement
-from tenants.operations.models.usage import Usage
+from tenants.operations.models import Drain, Statement, Usage
 from tenants.operations.usage_scan import scan_usage
 from tenants.operations.valet import keys  # noqa: F401  # registers its task and actions
 from tenants.operations.warnings import warn_owners

@@ -15,7 +15,7 @@ from storage_backends.slots import SLOTS
 from storage_backends.store import Destination, current_store
 from tenants import quotas
 from tenants.context import current_tenant
-from tenants.operations.models.usage import Footprint
+from tenants.operations.models import Footprint
 
 PAGE = 200
 # The wait between scans grows with the tenant, so that they read about two documents a second.

@@ -7,7 +7,7 @@ from tenants import quotas
 from tenants.context import current_tenant, current_tier
 from tenants.models import Role
 from tenants.operations.history import PERIODS, History, period_named
-from tenants.operations.models.usage import Footprint
+from tenants.operations.models import Footprint
 from tenants.web.permissions import requires
 
 

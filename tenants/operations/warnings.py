@@ -6,7 +6,7 @@ from django.dispatch import receiver
 
 from tenants.background import tenant_task
 from tenants.context import current_tenant, current_tier
-from tenants.operations.models.usage import Footprint
+from tenants.operations.models import Footprint
 from tenants.quotas import declared, mark_reached
 from tenants.signals import quota_filling
 from tenants.web.links import workspace_url

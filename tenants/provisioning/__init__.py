@@ -5,9 +5,9 @@ become jobs for the one worker that has them.
 """
 
 from tenants.background.tasks import QUEUE, ManagementTask
+from tenants.errors import NoRoom
 from tenants.provisioning.allocation import allocate
 from tenants.provisioning.choices import check_choice, key_instructions, regions_of
-from tenants.provisioning.errors import NoRoom
 from tenants.provisioning.placements import is_instant, provision, release
 from tenants.provisioning.pools import close_pool, reopen_pool
 from tenants.provisioning.throughput import change_tier, needs_move, set_bucket, set_throughput

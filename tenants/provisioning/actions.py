@@ -18,9 +18,8 @@ from tenants.background.arguments import pack, unpack
 from tenants.background.jobs import Again, Failed, Handler
 from tenants.background.queue import assign
 from tenants.background.tasks import QUEUE
-from tenants.errors import Refused
-from tenants.models.jobs import Job, subject_of
-from tenants.provisioning.errors import NotYet
+from tenants.errors import NotYet, Refused
+from tenants.models import Job, subject_of
 from tenants.stores.conf import Azure
 
 Work = TypeVar("Work", bound=Callable[..., None])

@@ -4,13 +4,17 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from tenants.errors import Refused
-from tenants.models import Placement, Tenant
-from tenants.models.pools import DEDICATED, Account, Pool, RoomLock
-from tenants.models.resources import Stage
-from tenants.provisioning.accounts import Features, candidates, order_account, services_of
+from tenants.models import Account, Placement, Pool, RoomLock, Stage, Tenant
+from tenants.models.placements import DEDICATED
+from tenants.provisioning.accounts import (
+    Features,
+    candidates,
+    check_role_quota,
+    order_account,
+    services_of,
+)
 from tenants.provisioning.choices import check_choice
 from tenants.provisioning.pools import inherited, named_pool, pool_with_room, throughput_fields
-from tenants.provisioning.quota import check_role_quota
 from tenants.tiers import Tier
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tenants.models import Placement
-from tenants.models.pools import Account, Pool
-from tenants.models.resources import Resource, Stage
+from tenants.models import Account, Placement, Pool, Resource, Stage
 from tenants.provisioning import actions
 from tenants.provisioning.accounts import is_listed, services_of
 from tenants.provisioning.admins import managed_admin

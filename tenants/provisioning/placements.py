@@ -10,9 +10,7 @@ from storage_backends import Unavailable
 from storage_backends.errors import PlacementGone
 from storage_backends.moves.purge import purge, retire
 from tenants.errors import Refused
-from tenants.models import Placement
-from tenants.models.pools import Pool
-from tenants.models.resources import Resource, Stage
+from tenants.models import Placement, Pool, Resource, Stage
 from tenants.provisioning.building import (
     build_placement,
     build_pool,

@@ -14,14 +14,19 @@ from storage_backends import Unavailable
 from tenants.background import periodic
 from tenants.errors import Refused
 from tenants.isolation import MODELS
-from tenants.models.pools import DEDICATED, Account, Pool, RoomLock
-from tenants.models.resources import Stage
+from tenants.models import Account, Pool, RoomLock, Stage
+from tenants.models.placements import DEDICATED
 from tenants.provisioning import actions, doctor  # noqa: F401  # doctor registers actions
-from tenants.provisioning.accounts import Features, candidates, order_account, services_of
+from tenants.provisioning.accounts import (
+    Features,
+    candidates,
+    check_role_quota,
+    order_account,
+    services_of,
+)
 from tenants.provisioning.building import build_warm_account
 from tenants.provisioning.choices import regions_of
 from tenants.provisioning.placements import provision_pool
-from tenants.provisioning.quota import check_role_quota
 from tenants.stores.conf import Azure, Stores
 from tenants.tiers import Tier, all_tiers
 

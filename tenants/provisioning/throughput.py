@@ -5,9 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from tenants.errors import Refused
-from tenants.models import Placement
-from tenants.models.pools import Account, Pool, RoomLock
-from tenants.models.resources import Stage
+from tenants.models import Account, Placement, Pool, RoomLock, Stage
 from tenants.provisioning import actions
 from tenants.provisioning.accounts import Features, suits
 from tenants.provisioning.building import account_names, perform

@@ -15,7 +15,7 @@ from django.utils.module_loading import autodiscover_modules
 from storage_backends.documents.document import Document, registry
 from storage_backends.shapes.compare import UnsafeChange, compare, resembles
 from storage_backends.shapes.describe import Shape, describe
-from tenants.models.schemas import DocumentShape
+from tenants.models import DocumentShape
 from tenants.schemas import snapshots
 
 

@@ -29,8 +29,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
 from tenants.accounts import profile_of
-from tenants.models import Membership, Tenant
-from tenants.models.members import Profile
+from tenants.models import Membership, Profile, Tenant
 from tenants.web.addresses import Address, is_enabled, root_of, site_root
 from tenants.web.urlconf import SITE_PREFIX
 

@@ -6,8 +6,7 @@ import pytest
 from azure.cosmos.exceptions import CosmosResourceNotFoundError
 from django.db.models.signals import post_save
 
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 
 
 @pytest.fixture(params=["embedded", "tables", "cosmos"])

@@ -10,13 +10,11 @@ from pydantic import ValidationError
 from storage_backends import StorageError
 from tenants.errors import Refused
 from tenants.management.actions import Options, add_action
-from tenants.models import Job
-from tenants.models.pools import DEDICATED, Account, Pool
-from tenants.models.resources import Stage
+from tenants.models import Account, Job, Pool, Stage
+from tenants.models.placements import DEDICATED
 from tenants.provisioning import QUEUE, close_pool, reopen_pool, set_throughput
 from tenants.provisioning.placements import provision_pool
-from tenants.provisioning.pools import get_pool
-from tenants.provisioning.registration import add_pool
+from tenants.provisioning.pools import add_pool, get_pool
 from tenants.tiers import Throughput, get_tier
 
 

@@ -11,7 +11,7 @@ from tenants.moves.actions import start_move
 from tenants.operations.advisor import rules
 from tenants.operations.advisor.loads import recent_loads
 from tenants.operations.cost.estimates import Estimate
-from tenants.operations.models.advice import Finding
+from tenants.operations.models import Finding
 
 Kind = Finding.Kind
 _LOAD_RULES = {

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.models import Placement
-from tenants.operations.models.usage import Usage
+from tenants.operations.models import Usage
 
 RECENT = timedelta(minutes=5)
 

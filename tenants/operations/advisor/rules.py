@@ -10,13 +10,12 @@ from django.db.models import F, Max, Q
 from django.utils import timezone
 
 from tenants.isolation import MODELS
-from tenants.models import Placement
-from tenants.models.pools import Account, Pool
+from tenants.models import Account, Placement, Pool
 from tenants.operations.advisor.loads import RECENT, Load, grouped, homes
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.cost.prices import GB
 from tenants.operations.cost.reservations import resource_of
-from tenants.operations.models.usage import Footprint, Usage
+from tenants.operations.models import Footprint, Usage
 from tenants.quotas import declared
 from tenants.tiers import Tier, all_tiers
 

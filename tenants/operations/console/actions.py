@@ -5,13 +5,12 @@ from typing import Any
 from tenants import provisioning
 from tenants.background import queue
 from tenants.lifecycle import suspension
-from tenants.models import Job, Move, Tenant
-from tenants.models.pools import Pool
+from tenants.models import Job, Move, Pool, Tenant
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
 from tenants.operations.console.forms import BucketForm, MoveForm, ReasonForm, ThroughputForm
 from tenants.operations.console.listing import Action
-from tenants.operations.models.advice import Finding
+from tenants.operations.models import Finding
 from tenants.tiers import Throughput, get_tier
 from tenants.workspaces import plans
 from tenants.workspaces.audit import record

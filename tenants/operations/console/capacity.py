@@ -8,7 +8,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from tenants.models.pools import DEDICATED, Account, Pool
+from tenants.models import Account, Pool
+from tenants.models.placements import DEDICATED
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to, meter
 from tenants.operations.console.site import console

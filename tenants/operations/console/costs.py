@@ -14,7 +14,7 @@ from tenants.operations.console.listing import Listing, link_to
 from tenants.operations.console.site import console
 from tenants.operations.cost.charges import write_csv
 from tenants.operations.cost.prices import ITEMS
-from tenants.operations.models.costs import Charge, Price, Statement
+from tenants.operations.models import Charge, Price, Statement
 from tenants.operations.tasks import recalculate_charges
 
 

@@ -5,11 +5,10 @@ from typing import Any
 from django.db.models import Count, Q
 from django.http import HttpRequest
 
-from tenants.models import Job, Move, Route
-from tenants.models.pools import Account
+from tenants.models import Account, Job, Move, Route
 from tenants.operations.advisor import URGENT
 from tenants.operations.history import PERIODS, period_named, top_consumers
-from tenants.operations.models.advice import Finding
+from tenants.operations.models import Finding
 from tenants.tiers import all_tiers
 from tenants.workspaces.models import PlanRequest
 

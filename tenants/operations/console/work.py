@@ -5,8 +5,7 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import F
 from django.template.defaultfilters import linebreaksbr
 
-from tenants.models import Job
-from tenants.models.lifecycle import Operation
+from tenants.models import Job, Operation
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to
 from tenants.operations.console.site import console

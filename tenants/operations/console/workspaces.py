@@ -12,14 +12,13 @@ from django.urls import URLPattern, path, reverse
 
 from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.models import Move, Role, Tenant
-from tenants.moves.wording import journey
+from tenants.moves.estimates import journey
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to, meter
 from tenants.operations.console.site import console
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.history import PERIODS, History, period_named
-from tenants.operations.models.advice import Finding
-from tenants.operations.models.costs import Charge
+from tenants.operations.models import Charge, Finding
 from tenants.tiers import all_tiers
 from tenants.workspaces.models import PlanRequest
 

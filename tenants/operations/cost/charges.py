@@ -15,8 +15,7 @@ from tenants.models import Move, Placement, Tenant
 from tenants.operations.cost.prices import PriceSheet, Shape
 from tenants.operations.cost.reservations import midnight, month_of, note_reservations, resource_of
 from tenants.operations.history import sums
-from tenants.operations.models.costs import Charge, Reservation, Statement
-from tenants.operations.models.usage import Footprint, Usage
+from tenants.operations.models import Charge, Footprint, Reservation, Statement, Usage
 
 UPKEEP = "upkeep"
 COLUMNS = [

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-from tenants.models.resources import Resource
-from tenants.operations.models.costs import Price
+from tenants.models import Resource
+from tenants.operations.models import Price
 from tenants.tiers import Tier, all_tiers
 
 HOURS_A_MONTH = 730

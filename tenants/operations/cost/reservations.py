@@ -7,13 +7,10 @@ from datetime import UTC, date, datetime, timedelta
 from django.db.models import Q, Sum
 
 from tenants.isolation import MODELS
-from tenants.models import Placement
-from tenants.models.pools import Pool
-from tenants.models.resources import Resource, Stage
+from tenants.models import Placement, Pool, Resource, Stage
 from tenants.operations.cost.prices import Shape
 from tenants.operations.metering import span_start
-from tenants.operations.models.costs import Reservation
-from tenants.operations.models.usage import Usage
+from tenants.operations.models import Reservation, Usage
 
 HOUR = timedelta(hours=1)
 

@@ -13,11 +13,10 @@ from django.utils.crypto import salted_hmac
 from storage_backends import Unavailable
 from tenants.background import periodic
 from tenants.context import upkeep
-from tenants.errors import Refused
+from tenants.errors import NotYet, Refused
 from tenants.models import Membership, Move, Placement, Role, Route, Tenant
-from tenants.operations.models.valet import ValetKey
+from tenants.operations.models import ValetKey
 from tenants.provisioning import actions, admins, connect
-from tenants.provisioning.errors import NotYet
 from tenants.ratelimits import RateLimit
 from tenants.workspaces.audit import record
 

@@ -12,7 +12,7 @@ from azure.data.tables import TableAccessPolicy, TableClient, generate_table_sas
 from storage_backends import Unavailable
 from storage_backends.slots import SLOTS
 from storage_backends.transport import transport_for
-from tenants.operations.models.valet import ValetKey
+from tenants.operations.models import ValetKey
 from tenants.stores.conf import Azure
 
 CLOCK_SKEW = timedelta(minutes=15)

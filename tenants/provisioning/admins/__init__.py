@@ -6,7 +6,7 @@ Every method may be repeated. Each admin is imported on first use, to keep its S
 
 from typing import TYPE_CHECKING
 
-from tenants.models.pools import Account
+from tenants.models import Account
 from tenants.provisioning.accounts import COSMOS, STORAGE, is_listed
 
 if TYPE_CHECKING:

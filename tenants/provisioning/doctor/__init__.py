@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from storage_backends import StorageError
 from tenants.errors import Refused
-from tenants.models import Placement
-from tenants.models.pools import Pool
-from tenants.models.resources import Stage
+from tenants.models import Placement, Pool, Stage
 from tenants.provisioning.checks import check_tiers
 from tenants.provisioning.doctor import catalog, stores, worker
 from tenants.provisioning.placements import probe_placement

@@ -4,9 +4,7 @@ from django.db import transaction
 
 from tenants.background.tasks import QUEUE
 from tenants.errors import Refused
-from tenants.models import Job, Route, Tenant
-from tenants.models.pools import Pool, RoomLock
-from tenants.models.resources import Stage
+from tenants.models import Job, Pool, RoomLock, Route, Stage, Tenant
 from tenants.provisioning.allocation import allocate
 from tenants.provisioning.doctor.worker import wait_for
 from tenants.provisioning.placements import provision_pool

@@ -8,9 +8,7 @@ from django.db import models, transaction
 
 from tenants.background.tasks import QUEUE
 from tenants.errors import Refused
-from tenants.models import Placement
-from tenants.models.jobs import Job, subject_of
-from tenants.models.pools import Pool, RoomLock
+from tenants.models import Job, Placement, Pool, RoomLock, subject_of
 from tenants.provisioning import actions
 from tenants.provisioning.building import is_managed
 from tenants.stores.conf import Azure

@@ -5,9 +5,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from storage_backends import Unavailable
-from tenants.models import Placement
-from tenants.models.pools import Pool
-from tenants.models.resources import Resource
+from tenants.models import Placement, Pool, Resource
 
 
 class Engine(Protocol):

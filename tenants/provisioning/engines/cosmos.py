@@ -3,8 +3,7 @@
 from storage_backends import Unavailable
 from storage_backends.cosmos import KeyRevoked
 from tenants.errors import Refused
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 from tenants.provisioning.accounts import COSMOS, STORAGE, outlives
 from tenants.provisioning.admins import cosmos_admin, storage_admin
 from tenants.stores.cosmos import CosmosPath, container_of

@@ -4,8 +4,7 @@ import shutil
 
 from storage_backends import Unavailable
 from storage_backends.sqlite import create_database, drop_database
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 from tenants.stores.sqlite import database_path, files_path, pool_database_path
 
 

@@ -1,8 +1,7 @@
 """The Table Storage models: a shared table, an own table, an own account."""
 
 from storage_backends import Unavailable
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 from tenants.provisioning.accounts import STORAGE, outlives
 from tenants.provisioning.admins import storage_admin
 

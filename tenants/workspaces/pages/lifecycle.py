@@ -11,10 +11,9 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from tenants.conf import Lifecycle
 from tenants.context import current_tenant
-from tenants.lifecycle.conf import Lifecycle
-from tenants.lifecycle.deletion import cancel_deletion, schedule_deletion
-from tenants.lifecycle.erasure import what_blocks_deletion
+from tenants.lifecycle.erasure import cancel_deletion, schedule_deletion, what_blocks_deletion
 from tenants.lifecycle.exports import archive_of, latest_export, request_export
 from tenants.models import Role
 from tenants.ratelimits import RateLimit

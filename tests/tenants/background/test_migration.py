@@ -11,9 +11,8 @@ from django.utils import timezone
 from tenants.background import schedule
 from tenants.background.jobs import handlers
 from tenants.lifecycle.creation import prepare
-from tenants.models import Job, Tenant
-from tenants.models.lifecycle import Operation
-from tenants.operations.models.valet import ValetKey
+from tenants.models import Job, Operation, Tenant
+from tenants.operations.models import ValetKey
 
 RELEASED = [("tenants", "0001_initial"), ("tenants_operations", "0001_initial")]
 NO_ARGUMENTS = {"version": 1, "args": [], "kwargs": {}}

@@ -8,8 +8,7 @@ from storage_backends.slots import SLOTS
 from tenants import Tenant, enter
 from tenants.background.tasks import resend_lost_jobs
 from tenants.lifecycle.tasks import start_due_work
-from tenants.models import Job
-from tenants.models.lifecycle import Operation
+from tenants.models import Job, Operation
 from tenants.provisioning import connect
 from tests.storage_backends.cards import Card, Tally
 

@@ -13,8 +13,7 @@ from tenants.indexes import CatalogIndexes
 from tenants.lifecycle import backfills
 from tenants.lifecycle.exports import request_export
 from tenants.lifecycle.tasks import start_due_work
-from tenants.models import Route
-from tenants.models.lifecycle import Operation
+from tenants.models import Operation, Route
 from tenants.moves.actions import start_move
 from tenants.testing.workspace import Workspace
 from tests.support.commands import tenant_command

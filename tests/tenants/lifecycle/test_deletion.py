@@ -13,7 +13,7 @@ from storage_backends.slots import STATE_KEY
 from storage_backends.store import current_store
 from tenants import Refused, Role, Tenant
 from tenants.lifecycle import erasure
-from tenants.lifecycle.deletion import cancel_deletion, schedule_deletion
+from tenants.lifecycle.erasure import cancel_deletion, schedule_deletion
 from tenants.lifecycle.exports import request_export
 from tenants.models import Placement, Route
 from tenants.moves.actions import start_move

@@ -14,8 +14,7 @@ from storage_backends.slots import STATE_KEY
 from tenants import Refused, Role, Tenant
 from tenants.lifecycle import exports, restores
 from tenants.lifecycle.exports import latest_export, request_export
-from tenants.models import Placement, Route
-from tenants.models.lifecycle import Operation
+from tenants.models import Operation, Placement, Route
 from tenants.moves.actions import start_move
 from tenants.provisioning import connect
 from tests.storage_backends.cards import Card

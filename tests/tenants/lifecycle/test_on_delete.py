@@ -9,8 +9,7 @@ from shelf.documents import Book
 
 from tenants import Role, Tenant
 from tenants.lifecycle.tasks import start_due_work
-from tenants.models import ApiToken
-from tenants.models.lifecycle import Operation
+from tenants.models import ApiToken, Operation
 from tenants.workspaces.invitations import invite
 from tests.support.commands import tenant_command
 from tests.support.shelf.ledger.models import Invoice, Organisation, Remark, archive

@@ -4,12 +4,10 @@ import pytest
 from django.utils import timezone
 
 from tenants import Refused
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 from tenants.operations import advisor
 from tenants.operations.cost.prices import GB
-from tenants.operations.models.advice import Finding
-from tenants.operations.models.usage import Footprint
+from tenants.operations.models import Finding, Footprint
 from tests.tenants.operations.usage import home, state_flood, state_usage
 
 

@@ -6,14 +6,12 @@ from django.utils import timezone
 
 from tenants import Tenant, tenant_task
 from tenants.lifecycle.creation import register_tenant
-from tenants.models import Job, Move
+from tenants.models import Job, Move, Pool
 from tenants.models.moves import STALLED_AFTER
-from tenants.models.pools import Pool
 from tenants.moves.actions import start_move
 from tenants.operations import advisor, drains, tasks
 from tenants.operations.console.site import console
-from tenants.operations.models.advice import Drain, Finding
-from tenants.operations.models.costs import Charge
+from tenants.operations.models import Charge, Drain, Finding
 from tenants.workspaces.models import PlanRequest
 from tests.tenants.operations.usage import Memo, home, state_flood
 

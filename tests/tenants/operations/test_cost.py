@@ -8,14 +8,12 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenants.lifecycle.deletion import schedule_deletion
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.lifecycle.erasure import schedule_deletion
+from tenants.models import Placement, Pool
 from tenants.operations.cost.charges import split, update_statements
 from tenants.operations.cost.prices import GB
 from tenants.operations.cost.reservations import note_reservations
-from tenants.operations.models.costs import Charge, Price, Reservation
-from tenants.operations.models.usage import Footprint, Usage
+from tenants.operations.models import Charge, Footprint, Price, Reservation, Usage
 from tests.tenants.operations.usage import state_usage
 
 # A month of 30 days.

@@ -13,7 +13,7 @@ from tenants import Tenant, enter, tenant_task
 from tenants.context import Payer
 from tenants.moves.actions import start_move
 from tenants.operations import metering, tasks, usage_scan
-from tenants.operations.models.usage import Footprint, Usage
+from tenants.operations.models import Footprint, Usage
 from tests.standins.cosmos import Fault
 from tests.tenants.operations.usage import Memo, metered
 

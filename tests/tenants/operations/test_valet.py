@@ -16,7 +16,7 @@ from tenants import Refused, Role, Tenant
 from tenants.background.tasks import resend_lost_jobs
 from tenants.models import Job, Membership, Placement
 from tenants.moves.actions import start_move
-from tenants.operations.models.valet import ValetKey
+from tenants.operations.models import ValetKey
 from tenants.operations.valet import keys, signing
 from tenants.provisioning import admins
 from tenants.testing.azurite import KEY

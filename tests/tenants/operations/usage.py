@@ -9,7 +9,7 @@ from tenants.models import Route
 from tenants.operations import metering
 from tenants.operations.history import sums
 from tenants.operations.metering import add_usage
-from tenants.operations.models.usage import Usage
+from tenants.operations.models import Usage
 
 
 class Memo(Document):

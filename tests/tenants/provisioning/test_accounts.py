@@ -8,8 +8,7 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from storage_backends.retry import with_retries
 from tenants import Refused
-from tenants.models import Job, Placement
-from tenants.models.pools import Account
+from tenants.models import Account, Job, Placement
 from tenants.moves.actions import start_move
 from tenants.provisioning import ManagementTask, connect, provision
 from tenants.provisioning.admins import signing_key

@@ -17,7 +17,7 @@ django.setup()
 from concurrent.futures import ThreadPoolExecutor
 from django.core.management import call_command
 from tenants.models import Tenant
-from tenants.models.pools import Account, Pool
+from tenants.models import Account, Pool
 from tenants.provisioning import NoRoom, allocate
 from tenants.tiers import get_tier
 

@@ -4,8 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from tenants import Refused
-from tenants.models import Tenant
-from tenants.models.pools import Pool
+from tenants.models import Pool, Tenant
 from tenants.provisioning.doctor import examine
 from tenants.provisioning.tasks import prepare_pools
 from tests.standins.cosmos import Throughput, batches, indexing

@@ -9,8 +9,7 @@ from django.utils import timezone
 from storage_backends import Unavailable
 from tenants import Refused
 from tenants.background.tasks import resend_lost_jobs
-from tenants.models import Job, Placement
-from tenants.models.pools import Account
+from tenants.models import Account, Job, Placement
 from tenants.provisioning import QUEUE, provision, release
 from tenants.provisioning.admins import signing_key
 from tests.standins.cosmos import Fault

@@ -6,8 +6,8 @@ from django.core.files.base import ContentFile
 from storage_backends import Unavailable, calls
 from storage_backends.contract import IndexEntry, Record, Write
 from storage_backends.errors import ConditionFailed
-from tenants.models import Job
-from tenants.models.pools import DEDICATED, Account
+from tenants.models import Account, Job
+from tenants.models.placements import DEDICATED
 from tenants.provisioning import connect, is_instant
 from tests.standins.management.identity import APPLICATION
 from tests.tenants.provisioning.conftest import EIGHT, reserve

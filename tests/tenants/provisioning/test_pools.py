@@ -4,9 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from tenants import Refused
-from tenants.models import Placement
-from tenants.models.pools import Account, Pool
-from tenants.models.resources import Stage
+from tenants.models import Account, Placement, Pool, Stage
 from tenants.provisioning import NoRoom, close_pool
 from tenants.provisioning.allocation import give_back
 from tests.tenants.provisioning.conftest import ABROAD, HOME, manage, reserve, tier_for

@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from storage_backends import gather
 from storage_backends.documents.document import registry
-from tenants.models.schemas import DocumentShape
+from tenants.models import DocumentShape
 from tests.support.declaring import declare
 
 

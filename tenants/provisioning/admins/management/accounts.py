@@ -4,10 +4,10 @@ import uuid
 from abc import ABC, abstractmethod
 from typing import Any
 
-from tenants.errors import Refused
-from tenants.models.pools import DEDICATED, Account
+from tenants.errors import NotYet, Refused
+from tenants.models import Account
+from tenants.models.placements import DEDICATED
 from tenants.provisioning.accounts import Features
-from tenants.provisioning.errors import NotYet
 from tenants.stores.conf import Azure
 
 

@@ -13,8 +13,7 @@ from azure.mgmt.storage import StorageManagementClient
 
 from storage_backends.transport import transport_for
 from tenants.background.tasks import may_manage
-from tenants.errors import Refused
-from tenants.provisioning.errors import NotYet
+from tenants.errors import NotYet, Refused
 from tenants.stores.conf import Azure
 from tenants.stores.identity import credential
 

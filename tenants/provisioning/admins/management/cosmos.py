@@ -5,11 +5,10 @@ from typing import Any
 from azure.mgmt.cosmosdb import CosmosDBManagementClient
 
 from storage_backends.cosmos import WeakConsistency, container_definition
-from tenants.errors import Refused
-from tenants.models.pools import Account
+from tenants.errors import NotYet, Refused
+from tenants.models import Account
 from tenants.provisioning.admins.management.accounts import ManagedAccount
 from tenants.provisioning.admins.management.calls import client, find, resource_id, start
-from tenants.provisioning.errors import NotYet
 from tenants.stores.cosmos import CosmosPath
 from tenants.tiers import Throughput
 

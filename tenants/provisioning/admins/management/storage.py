@@ -9,10 +9,10 @@ from azure.mgmt.authorization.v2022_04_01.models import RoleAssignmentCreatePara
 from azure.mgmt.storage import StorageManagementClient
 
 from storage_backends import Unavailable
-from tenants.models.pools import Account
+from tenants.errors import NotYet
+from tenants.models import Account
 from tenants.provisioning.admins.management.accounts import ManagedAccount
 from tenants.provisioning.admins.management.calls import call, client, find, resource_id, start
-from tenants.provisioning.errors import NotYet
 
 # Built-in roles. The last signs links to files, and is honoured only on a whole account.
 TABLE_DATA_CONTRIBUTOR = "0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3"
