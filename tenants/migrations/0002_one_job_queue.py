@@ -5,10 +5,10 @@ from typing import Any
 from django.db import migrations, models
 from django.utils import timezone
 
-from tenants.migrations._shared import auto_id
+from tenants.migrations._shared import auto_id, create
 
 MOVED = {
-    "tenants.quotas.warn_owners": "tenants.operations.warnings.warn_owners",
+    "tenants.quotas.warn_owners": "tenants.operations.usage_scan.warn_owners",
     "tenants.workspaces.tasks.prepare": "tenants.lifecycle.creation.prepare",
     "tenants.workspaces.tasks.recheck_domains": "tenants.workspaces.domains.recheck_domains",
     "build_stock": "build_warm_account",
@@ -79,17 +79,15 @@ class Migration(migrations.Migration):
     dependencies = [("tenants", "0001_initial")]
 
     operations = [
-        migrations.CreateModel(
+        create(
             "DocumentShape",
-            [
-                ("id", auto_id()),
-                ("app", models.CharField(max_length=100)),
-                ("name", models.CharField(max_length=420)),
-                ("digest", models.CharField(max_length=64)),
-                ("shape", models.TextField()),
-                ("used", models.BooleanField()),
-            ],
-            {
+            id=auto_id(),
+            app=models.CharField(max_length=100),
+            name=models.CharField(max_length=420),
+            digest=models.CharField(max_length=64),
+            shape=models.TextField(),
+            used=models.BooleanField(),
+            meta={
                 "constraints": [
                     models.UniqueConstraint(fields=("name", "digest"), name="one_row_a_shape")
                 ]

@@ -8,13 +8,11 @@ from django.utils import timezone
 
 from tenants.background import STEP, Again, for_each_tenant, periodic
 from tenants.operations import advisor
-from tenants.operations.cost.charges import update_statements
-from tenants.operations.cost.reservations import note_reservations
+from tenants.operations.cost.charges import note_reservations, update_statements
 from tenants.operations.drains import advance_drain
 from tenants.operations.models import Drain, Statement, Usage
-from tenants.operations.usage_scan import scan_usage
+from tenants.operations.usage_scan import scan_usage, warn_owners
 from tenants.operations.valet import keys  # noqa: F401  # registers its task and actions
-from tenants.operations.warnings import warn_owners
 
 KEPT = {
     Usage.Span.MOMENT: timedelta(minutes=30),

@@ -1,4 +1,4 @@
-"""Pools: find one with room, open another, or close one.
+"""Pools: find one with room, open another, register one by hand, or close one.
 
 A pool takes its whole share of an account when it opens. So a sign-up need only count within the
 pool, and an account's limits hold however its pools fill.

@@ -9,7 +9,7 @@ from tenants.errors import Refused
 from tenants.models import Move, Route
 from tenants.moves.actions import start_move
 from tenants.operations.advisor import rules
-from tenants.operations.advisor.loads import recent_loads
+from tenants.operations.advisor.rules import recent_loads
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.models import Finding
 

@@ -1,4 +1,4 @@
-"""What the advisor looks for. Each rule reads the catalog alone."""
+"""What the advisor looks for in each tenant's recent load. Each rule reads the catalog alone."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -6,19 +6,19 @@ from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
-from django.db.models import F, Max, Q
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.isolation import MODELS
 from tenants.models import Account, Placement, Pool
-from tenants.operations.advisor.loads import RECENT, Load, grouped, homes
+from tenants.operations.cost.charges import resource_of
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.cost.prices import GB
-from tenants.operations.cost.reservations import resource_of
 from tenants.operations.models import Footprint, Usage
 from tenants.quotas import declared
 from tenants.tiers import Tier, all_tiers
 
+RECENT = timedelta(minutes=5)
 NEARLY = 0.8
 IDLE_FOR = timedelta(days=7)
 # Azure's limits for one partition: request units or entities a second, and size.
@@ -29,8 +29,54 @@ PARTITION_BYTES = 20 * GB
 THROTTLED_SPANS, PART_OF_THROUGHPUT, ENTITIES = 3, 0.25, 200
 # The most findings of one kind at a time.
 MOST = 100
-
 SPLIT = "No higher plan has larger partitions. Split its largest group."
+
+
+class Load(NamedTuple):
+    placement: Placement
+    # Request units on Cosmos DB, and otherwise entities.
+    amount: float
+    # Requests, and those of them that were over its budget.
+    sent: int
+    rejected: int
+    # The ten-second spans in which some were.
+    throttled: int
+    # The most requests a second that it sent, and the most load a second on one partition.
+    demand: float
+    hottest: float
+
+
+def recent_loads() -> list[Load]:
+    """Return the load on each placement that was used lately, heaviest first."""
+    span, sent = Usage.Span.MOMENT, F("requests") + F("rejected")
+    recent = Usage.objects.filter(span=span, start__gte=timezone.now() - RECENT)
+    placements = {row.pk: row for row in homes().filter(pk__in=recent.values("placement"))}
+    by_placement = recent.values_list("placement")
+    totals = by_placement.annotate(
+        units=Sum("request_units"),
+        rows=Sum("entities"),
+        asked=Sum(sent),
+        refused=Sum("rejected"),
+        throttled=Count("pk", filter=Q(rejected__gt=0)),
+        demand=Max(sent),
+        peak=Max("hottest"),
+    ).order_by("-units", "-rows")
+    return [
+        Load(placements[pk], units or rows, asked, refused, throttled, demand / span, peak / span)
+        for pk, units, rows, asked, refused, throttled, demand, peak in totals
+        if pk in placements
+    ]
+
+
+def grouped(loads: list[Load], by: Callable[[Placement], str]) -> dict[str, list[Load]]:
+    groups = defaultdict(list)
+    for load in loads:
+        groups[by(load.placement)].append(load)
+    return groups
+
+
+def homes() -> QuerySet[Placement]:
+    return Placement.objects.filter(tenant__route__source=F("pk")).select_related("tenant", "pool")
 
 
 class Advice(NamedTuple):

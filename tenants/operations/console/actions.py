@@ -2,19 +2,85 @@
 
 from typing import Any
 
+from django import forms
+from pydantic import ValidationError
+
 from tenants import provisioning
 from tenants.background import queue
 from tenants.lifecycle import suspension
 from tenants.models import Job, Move, Pool, Tenant
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
-from tenants.operations.console.forms import BucketForm, MoveForm, ReasonForm, ThroughputForm
 from tenants.operations.console.listing import Action
+from tenants.operations.cost.estimates import Estimate
 from tenants.operations.models import Finding
-from tenants.tiers import Throughput, get_tier
+from tenants.tiers import Throughput, all_tiers, get_tier
 from tenants.workspaces import plans
 from tenants.workspaces.audit import record
 from tenants.workspaces.models import PlanRequest
+
+MOVE = "tenants.move_tenant"
+SUSPEND = "tenants.suspend_tenant"
+DECIDE = "tenants.decide_plan"
+CAPACITY = "tenants.change_capacity"
+RETRY = "tenants.retry_task"
+
+
+# Each form finds the subject of its action in initial["row"].
+class MoveForm(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        home = self.initial["row"].route.source
+        estimate = Estimate(home)
+        now = estimate.here()
+        choices = [
+            (
+                tier.name,
+                f"{tier.label}: {tier.model.description} "
+                f"(about {estimate.on(tier) - now:+,.2f} a month)",
+            )
+            for tier in all_tiers()
+            if tier.name != home.tier
+        ]
+        self.fields["tier"] = forms.ChoiceField(
+            label="Plan", choices=choices, widget=forms.RadioSelect
+        )
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(max_length=200, required=False, help_text="Its people will see this.")
+
+
+class BucketForm(forms.Form):
+    bucket = forms.IntegerField(
+        min_value=1, max_value=5, required=False, help_text="Empty for none."
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["bucket"] = self.initial["row"].route.source.throughput_bucket
+
+
+class ThroughputForm(forms.Form):
+    mode = forms.ChoiceField(choices=[("autoscale", "Autoscale, up to"), ("manual", "Manual")])
+    units = forms.IntegerField(label="Request units a second")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        site = self.initial["row"]
+        if isinstance(site, Tenant):
+            site = site.route.source
+        self.initial["mode"] = "autoscale" if site.autoscale else "manual"
+        self.initial["units"] = site.throughput
+
+    def clean(self) -> dict[str, Any] | None:
+        if self.errors:
+            return None
+        try:
+            return {"throughput": Throughput(**self.cleaned_data)}
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise forms.ValidationError(f"{problem[0].upper()}{problem[1:]}.") from error
 
 
 def move(tenant: Tenant, by: Any, tier: str) -> str:
@@ -106,12 +172,6 @@ def _told(tenant: Tenant, verb: str, done: str, by: Any) -> str:
 def _home_where(test: Any) -> Any:
     return lambda tenant: hasattr(tenant, "route") and test(tenant.route.source)
 
-
-MOVE = "tenants.move_tenant"
-SUSPEND = "tenants.suspend_tenant"
-DECIDE = "tenants.decide_plan"
-CAPACITY = "tenants.change_capacity"
-RETRY = "tenants.retry_task"
 
 ON_TENANT = [
     Action("Move", move, MOVE, _home_where(bool), MoveForm),

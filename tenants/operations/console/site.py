@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 from django.template.response import TemplateResponse
@@ -15,10 +16,22 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.accounts import profile_of
+from tenants.models import Account, Job, Move, Route
+from tenants.operations.advisor import URGENT
 from tenants.operations.conf import Operations
-from tenants.operations.console.overview import overview
+from tenants.operations.history import PERIODS, period_named, top_consumers
+from tenants.operations.models import Finding
+from tenants.tiers import all_tiers
 from tenants.workspaces.accounts import account_pages
+from tenants.workspaces.models import PlanRequest
 
+MEASURES = {
+    "requests": "Requests served",
+    "rejected": "Requests over budget",
+    "entities": "Records read and written",
+    "request_units": "Request units",
+    "transactions": "Table transactions",
+}
 # Each section's models, and what to call them.
 SECTIONS = {
     "Workspaces": {
@@ -36,6 +49,33 @@ SECTIONS = {
     },
 }
 TITLES = {model: title for titles in SECTIONS.values() for model, title in titles.items()}
+
+
+def overview(request: HttpRequest) -> dict[str, Any]:
+    """Return the first page's context: what needs attention, and who uses the most."""
+    period = period_named(request.GET.get("period"))
+    measure = request.GET.get("by", "")
+    measure = measure if measure in MEASURES else "requests"
+    chart, top = top_consumers(period, measure, MEASURES[measure])
+    second = "requests" if measure == "rejected" else "rejected"
+    on_tier = dict(Route.objects.values_list("source__tier").annotate(Count("pk")))
+    findings = Finding.objects.filter(ended=None).select_related("tenant")
+    return {
+        "tiers": [(tier.label, on_tier.get(tier.name, 0)) for tier in all_tiers()],
+        "workspaces": sum(on_tier.values()),
+        "approvals": PlanRequest.objects.filter(state=PlanRequest.State.PENDING).count(),
+        "failed_jobs": Job.objects.filter(overdue=None).count(),
+        "warm": Account.objects.warm_pool().filter(ready=True).count(),
+        "open_findings": findings.count(),
+        "findings": findings.alias(urgent=Q(kind__in=URGENT)).order_by("-urgent", "-raised")[:3],
+        "moves": Move.objects.select_related("tenant", "source", "target")[:5],
+        "periods": PERIODS,
+        "period": period,
+        "measures": MEASURES,
+        "measure": measure,
+        "charts": [chart, top_consumers(period, second, MEASURES[second])[0]],
+        "top": top,
+    }
 
 
 class Console(admin.AdminSite):

@@ -6,8 +6,8 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from tenants.models import Placement, Pool
+from tenants.operations.cost.charges import resource_of
 from tenants.operations.cost.prices import HOURS_A_MONTH, PriceSheet, Shape
-from tenants.operations.cost.reservations import resource_of
 from tenants.operations.history import sums
 from tenants.operations.models import Footprint, Usage
 from tenants.tiers import Tier

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from tenants.lifecycle.erasure import schedule_deletion
 from tenants.models import Placement, Pool
-from tenants.operations.cost.charges import split, update_statements
+from tenants.operations.cost.charges import note_reservations, split, update_statements
 from tenants.operations.cost.prices import GB
-from tenants.operations.cost.reservations import note_reservations
 from tenants.operations.models import Charge, Footprint, Price, Reservation, Usage
 from tests.tenants.operations.usage import state_usage
 

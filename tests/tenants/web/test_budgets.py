@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 
 from tenants import Quota, Role, Tenant, quotas
-from tenants.operations.warnings import warn_owners
+from tenants.operations.usage_scan import warn_owners
 from tests.tenants.operations.usage import metered, state_usage
 
 
