@@ -21,7 +21,7 @@ from tenants.stores.identity import credential
 # More than a subscription may have. A client whose key was replaced falls out in time.
 ACCOUNTS_KEPT = 2048
 # Long enough for a download to start, and for Azure's clock to differ from this one.
-LIFE = timedelta(minutes=5)
+LINK_LIFE = timedelta(minutes=5)
 
 
 def storage_account(name: str) -> StorageAccount:
@@ -69,7 +69,7 @@ def delegated_url(
         blob.blob_name,
         user_delegation_key=_delegation_key(account.blobs, int(time.time() // 3600)),
         permission="r",
-        expiry=datetime.now(UTC) + LIFE,
+        expiry=datetime.now(UTC) + LINK_LIFE,
         protocol="https",
         content_type=content_type,
         content_disposition=disposition,
@@ -82,6 +82,8 @@ def _delegation_key(service: BlobServiceClient, hour: int) -> UserDelegationKey:
     """Fetch one key an hour for each account, good for the last link signed in that hour."""
     start = datetime.fromtimestamp(hour * 3600, UTC)
     try:
-        return service.get_user_delegation_key(start - LIFE, start + timedelta(hours=1) + 2 * LIFE)
+        return service.get_user_delegation_key(
+            start - LINK_LIFE, start + timedelta(hours=1) + 2 * LINK_LIFE
+        )
     except AzureError as error:
         raise Unavailable(f"Blob Storage failed with {type(error).__name__}.") from error

@@ -13,7 +13,7 @@ from storage_backends import Unavailable
 from storage_backends.files.local import written_whole
 from tenants.errors import Refused
 from tenants.exclusion import Busy
-from tenants.lifecycle import deletion, exports, suspension
+from tenants.lifecycle import erasure, exports, suspension
 from tenants.lifecycle.erasure import erase_now
 from tenants.lifecycle.reconciliation import reconcile_route
 from tenants.lifecycle.restores import restore_tenant
@@ -92,17 +92,17 @@ def delete(out: OutputWrapper, options: Options) -> None:
     """Close a workspace, and delete it after a waiting period."""
     tenant, slug = tenant_of(options), options["slug"]
     if options["cancel"]:
-        deletion.cancel_deletion(tenant)
+        erasure.cancel_deletion(tenant)
         out.write(f"{slug} will be kept.")
     elif options["confirm"] != slug:
         raise Refused(f"To delete {slug}, say --confirm {slug}.")
     elif options["now"]:
         if not tenant.delete_after or tenant.delete_after > timezone.now():
-            deletion.schedule_deletion(tenant, wait=timedelta(0))
+            erasure.schedule_deletion(tenant, wait=timedelta(0))
         erase_now(tenant)
         out.write(f"Deleted {slug}.")
     else:
-        deletion.schedule_deletion(tenant)
+        erasure.schedule_deletion(tenant)
         out.write(
             f"{slug} is closed, to be deleted after {tenant.delete_after:%Y-%m-%d %H:%M} UTC. "
             "Until then, `tenant export` saves it and --cancel keeps it."
