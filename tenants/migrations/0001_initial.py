@@ -4,15 +4,17 @@ from typing import Any
 from django.conf import settings
 from django.core.validators import RegexValidator
 from django.db import migrations, models
+from django.db.models import Q
 from django.utils import timezone
 
 from tenants.migrations._shared import (
     auto_id,
     choice,
     create,
+    key,
     optional_user,
     role,
-    tenant_key,
+    unique,
 )
 from tenants.models.placements import new_placement_id
 from tenants.models.tenants import refuse_reserved
@@ -78,16 +80,8 @@ class Migration(migrations.Migration):
             delete_after=models.DateTimeField(blank=True, null=True),
             requires_second_factor=models.BooleanField(default=False),
             domain=models.CharField(blank=True, max_length=253),
-            meta={
-                "indexes": [models.Index(fields=["domain"], name="tenant_by_domain")],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("domain", ""), _negated=True),
-                        fields=("domain",),
-                        name="one_tenant_a_domain",
-                    )
-                ],
-            },
+            indexes=[models.Index(fields=["domain"], name="tenant_by_domain")],
+            constraints=[unique("one_tenant_a_domain", "domain", where=~Q(domain=""))],
         ),
         create(
             "Profile",
@@ -106,18 +100,12 @@ class Migration(migrations.Migration):
             email=models.EmailField(max_length=254),
             awaits_proof=models.BooleanField(default=False),
             joined=models.DateTimeField(auto_now_add=True),
-            tenant=tenant_key("memberships"),
+            tenant=key("tenant", models.CASCADE, "memberships"),
             user=models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+"),
-            meta={
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("user", "tenant"), name="one_membership_a_user"
-                    ),
-                    models.UniqueConstraint(
-                        fields=("tenant", "email"), name="one_membership_an_email"
-                    ),
-                ]
-            },
+            constraints=[
+                unique("one_membership_a_user", "user", "tenant"),
+                unique("one_membership_an_email", "tenant", "email"),
+            ],
         ),
         create(
             "ApiToken",
@@ -127,9 +115,7 @@ class Migration(migrations.Migration):
             read_only=models.BooleanField(default=False),
             expires=models.DateTimeField(blank=True, null=True),
             created=models.DateTimeField(auto_now_add=True),
-            membership=models.ForeignKey(
-                "tenants.membership", models.CASCADE, related_name="tokens"
-            ),
+            membership=key("membership", models.CASCADE, "tokens"),
         ),
         create(
             "Pool",
@@ -138,22 +124,19 @@ class Migration(migrations.Migration):
             capacity=models.PositiveIntegerField(),
             used=models.PositiveIntegerField(default=0),
             is_open=models.BooleanField(default=True),
-            meta={
-                "ordering": ["created"],
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("used__lt", models.F("capacity"))),
-                        fields=["engine", "isolation", "workload", "region"],
-                        name="pools_with_room",
-                    )
-                ],
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(("used__lte", models.F("capacity"))),
-                        name="pool_within_capacity",
-                    )
-                ],
-            },
+            ordering=["created"],
+            indexes=[
+                models.Index(
+                    condition=Q(used__lt=models.F("capacity")),
+                    fields=["engine", "isolation", "workload", "region"],
+                    name="pools_with_room",
+                )
+            ],
+            constraints=[
+                models.CheckConstraint(
+                    condition=Q(used__lte=models.F("capacity")), name="pool_within_capacity"
+                )
+            ],
         ),
         create(
             "Placement",
@@ -166,10 +149,8 @@ class Migration(migrations.Migration):
             throughput_bucket=models.PositiveSmallIntegerField(blank=True, null=True),
             state=choice("pending", "ready", "retired", "purged", default="pending"),
             purge_after=models.DateTimeField(blank=True, db_index=True, null=True),
-            pool=models.ForeignKey(
-                "tenants.pool", models.PROTECT, blank=True, null=True, related_name="placements"
-            ),
-            tenant=models.ForeignKey("tenants.tenant", models.PROTECT, related_name="placements"),
+            pool=key("pool", models.PROTECT, "placements", null=True, blank=True),
+            tenant=key("tenant", models.PROTECT, "placements"),
         ),
         create(
             "Account",
@@ -185,19 +166,9 @@ class Migration(migrations.Migration):
             load=models.PositiveIntegerField(default=0),
             is_open=models.BooleanField(default=True),
             ready=models.BooleanField(default=False),
-            placement=models.ForeignKey(
-                "tenants.placement",
-                models.PROTECT,
-                blank=True,
-                null=True,
-                related_name="own_accounts",
-            ),
-            meta={
-                "ordering": ["pk"],
-                "constraints": [
-                    models.UniqueConstraint(fields=("service", "name"), name="one_account_a_name")
-                ],
-            },
+            placement=key("placement", models.PROTECT, "own_accounts", null=True, blank=True),
+            ordering=["pk"],
+            constraints=[unique("one_account_a_name", "service", "name")],
         ),
         create(
             "Route",
@@ -213,10 +184,8 @@ class Migration(migrations.Migration):
             write_delay=models.FloatField(default=0),
             write_delay_until=models.FloatField(default=0),
             indexes=models.TextField(blank=True, default=""),
-            source=models.ForeignKey("tenants.placement", models.PROTECT, related_name="+"),
-            target=models.ForeignKey(
-                "tenants.placement", models.PROTECT, blank=True, null=True, related_name="+"
-            ),
+            source=key("placement", models.PROTECT, "+"),
+            target=key("placement", models.PROTECT, "+", null=True, blank=True),
         ),
         create(
             "Move",
@@ -247,19 +216,11 @@ class Migration(migrations.Migration):
             ended=models.DateTimeField(blank=True, null=True),
             heartbeat=models.DateTimeField(default=timezone.now),
             requested_by=optional_user(),
-            tenant=tenant_key("moves"),
-            source=models.ForeignKey("tenants.placement", models.PROTECT, related_name="+"),
-            target=models.ForeignKey("tenants.placement", models.PROTECT, related_name="+"),
-            meta={
-                "ordering": ["-requested"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("ended", None)),
-                        fields=("tenant",),
-                        name="one_move_at_a_time",
-                    )
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "moves"),
+            source=key("placement", models.PROTECT, "+"),
+            target=key("placement", models.PROTECT, "+"),
+            ordering=["-requested"],
+            constraints=[unique("one_move_at_a_time", "tenant", where=Q(ended=None))],
         ),
         create(
             "Operation",
@@ -272,20 +233,10 @@ class Migration(migrations.Migration):
             ended=models.DateTimeField(blank=True, null=True),
             expires=models.DateTimeField(blank=True, db_index=True, null=True),
             heartbeat=models.DateTimeField(blank=True, null=True),
-            tenant=tenant_key("operations"),
-            placement=models.ForeignKey(
-                "tenants.placement", models.CASCADE, blank=True, null=True, related_name="+"
-            ),
-            meta={
-                "ordering": ["-requested"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("ended", None)),
-                        fields=("tenant", "kind"),
-                        name="one_operation_of_a_kind",
-                    )
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "operations"),
+            placement=key("placement", models.CASCADE, "+", null=True, blank=True),
+            ordering=["-requested"],
+            constraints=[unique("one_operation_of_a_kind", "tenant", "kind", where=Q(ended=None))],
         ),
         create(
             "ManagementJob",
@@ -316,20 +267,17 @@ class Migration(migrations.Migration):
             attempts=models.PositiveSmallIntegerField(default=0),
             cause=models.TextField(blank=True),
             failed=models.DateTimeField(blank=True, null=True),
-            tenant=tenant_key("queued_tasks"),
-            meta={
-                "indexes": [models.Index(fields=["tenant", "digest"], name="task_by_digest")],
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("tenant", "upkeep", "lane"), name="one_task_a_lane"
-                    ),
-                    models.UniqueConstraint(
-                        condition=models.Q(("lane__isnull", False)),
-                        fields=("tenant", "digest"),
-                        name="same_task_never_runs_twice_at_once",
-                    ),
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "queued_tasks"),
+            indexes=[models.Index(fields=["tenant", "digest"], name="task_by_digest")],
+            constraints=[
+                unique("one_task_a_lane", "tenant", "upkeep", "lane"),
+                unique(
+                    "same_task_never_runs_twice_at_once",
+                    "tenant",
+                    "digest",
+                    where=Q(lane__isnull=False),
+                ),
+            ],
         ),
         create("RoomLock", id=auto_id()),
         create(

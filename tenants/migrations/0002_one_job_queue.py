@@ -5,7 +5,7 @@ from typing import Any
 from django.db import migrations, models
 from django.utils import timezone
 
-from tenants.migrations._shared import auto_id, create
+from tenants.migrations._shared import auto_id, create, unique
 
 MOVED = {
     "tenants.quotas.warn_owners": "tenants.operations.usage_scan.warn_owners",
@@ -87,11 +87,7 @@ class Migration(migrations.Migration):
             digest=models.CharField(max_length=64),
             shape=models.TextField(),
             used=models.BooleanField(),
-            meta={
-                "constraints": [
-                    models.UniqueConstraint(fields=("name", "digest"), name="one_row_a_shape")
-                ]
-            },
+            constraints=[unique("one_row_a_shape", "name", "digest")],
         ),
         migrations.AlterModelOptions(
             "tenant",

@@ -22,8 +22,12 @@ def role() -> AnyField:
     return models.PositiveSmallIntegerField(choices=choices)
 
 
-def tenant_key(related_name: str) -> AnyField:
-    return models.ForeignKey("tenants.tenant", models.CASCADE, related_name=related_name)
+def key(model: str, on_delete: Any, related_name: str, **options: Any) -> AnyField:
+    return models.ForeignKey(f"tenants.{model}", on_delete, related_name=related_name, **options)
+
+
+def unique(name: str, *fields: str, where: models.Q | None = None) -> models.UniqueConstraint:
+    return models.UniqueConstraint(fields=fields, condition=where, name=name)
 
 
 def optional_user() -> AnyField:
@@ -42,11 +46,14 @@ class CreateModelUnlessPresent(migrations.CreateModel):
             super().database_forwards(app_label, schema_editor, *states, **kwargs)
 
 
-def create(name: str, /, meta: Any = None, **fields: AnyField) -> migrations.CreateModel:
-    return migrations.CreateModel(name, list(fields.items()), meta)
+def create(name: str, /, **body: Any) -> migrations.CreateModel:
+    """Create a model. A keyword that is not a field is an option of its Meta."""
+    fields = [(key, value) for key, value in body.items() if isinstance(value, models.Field)]
+    options = {key: value for key, value in body.items() if not isinstance(value, models.Field)}
+    return migrations.CreateModel(name, fields, options)
 
 
-def create_or_adopt(name: str, /, meta: Any = None, **fields: AnyField) -> migrations.CreateModel:
+def create_or_adopt(name: str, /, **body: Any) -> migrations.CreateModel:
     """Create an optional app's model. Its table is named as the core's tables are."""
-    options = {"db_table": f"tenants_{name.lower()}", **(meta or {})}
-    return CreateModelUnlessPresent(name, list(fields.items()), options)
+    model = create(name, db_table=f"tenants_{name.lower()}", **body)
+    return CreateModelUnlessPresent(name, model.fields, model.options)

@@ -8,7 +8,7 @@ from django.core.management.base import OutputWrapper
 from tenants.errors import Refused
 from tenants.management.actions import Options, add_action, tenant_of
 from tenants.models import Move
-from tenants.moves import actions, estimates
+from tenants.moves import actions, wording
 from tenants.moves.estimates import estimate_move, in_words
 
 POLL = 0.05
@@ -30,7 +30,7 @@ def move(out: OutputWrapper, options: Options) -> None:
     tenant = tenant_of(options)
     choices = {name: options[name] for name in ("region", "pool", "key_uri")}
     move = actions.start_move(tenant, options["tier"], **choices)
-    out.write(f"Moving {tenant.slug} from {estimates.journey(move)}.")
+    out.write(f"Moving {tenant.slug} from {wording.journey(move)}.")
     if options["wait"]:
         out.write(f"That should take {in_words(estimate_move(tenant, move.to_tier))}.")
         _follow(out, move)
@@ -53,12 +53,12 @@ def history(out: OutputWrapper, options: Options) -> None:
     for move in moves:
         cells = (
             f"{move.requested:%Y-%m-%d %H:%M}",
-            estimates.journey(move),
+            wording.journey(move),
             move.get_phase_display(),
             f"{move.copied:,}",
-            estimates.duration(move),
+            wording.duration(move),
             f"{move.longest_pause_ms:,.1f} ms" if move.pauses else "none",
-            estimates.obstacle(move),
+            wording.obstacle(move),
         )
         out.write(row(*cells).rstrip())
 
@@ -66,7 +66,7 @@ def history(out: OutputWrapper, options: Options) -> None:
 def _follow(out: OutputWrapper, move: Move) -> None:
     shown = ""
     while move.ended is None:
-        line = f"{move.get_phase_display()}. {estimates.obstacle(move) or estimates.status(move) + '.'}"
+        line = f"{move.get_phase_display()}. {wording.obstacle(move) or wording.status(move) + '.'}"
         if line != shown:
             out.write(shown := line)
             out.flush()
@@ -78,6 +78,6 @@ def _follow(out: OutputWrapper, move: Move) -> None:
     if move.phase != Move.Phase.DONE:
         raise Refused(f"{move.get_phase_display()}. {move.problem}".strip())
     out.write(
-        f"Moved {move.copied:,} records in {estimates.duration(move)}. "
+        f"Moved {move.copied:,} records in {wording.duration(move)}. "
         f"The longest write pause was {move.longest_pause_ms:.1f} ms."
     )

@@ -1,21 +1,23 @@
 import uuid
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
 from django.core.validators import MinValueValidator
 from django.db import migrations, models
+from django.db.models import Q
 from django.utils import timezone
 
 from tenants.migrations._shared import (
-    AnyField,
     auto_id,
     create_or_adopt,
+    key,
     optional_user,
-    tenant_key,
+    unique,
 )
 
 
-def money() -> AnyField:
+def money() -> Any:
     return models.DecimalField(decimal_places=6, default=Decimal("0"), max_digits=15)
 
 
@@ -60,7 +62,7 @@ class Migration(migrations.Migration):
             "Statement",
             month=models.DateField(primary_key=True, serialize=False),
             calculated=models.DateTimeField(),
-            meta={"ordering": ["-month"]},
+            ordering=["-month"],
         ),
         create_or_adopt(
             "Drain",
@@ -85,13 +87,7 @@ class Migration(migrations.Migration):
             quantity=models.FloatField(default=0),
             hour=models.DateTimeField(),
             level=models.FloatField(default=0),
-            meta={
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("month", "resource", "item"), name="one_reservation"
-                    )
-                ]
-            },
+            constraints=[unique("one_reservation", "month", "resource", "item")],
         ),
         create_or_adopt(
             "Charge",
@@ -125,12 +121,10 @@ class Migration(migrations.Migration):
             pending=models.BooleanField(default=True),
             sealed=models.TextField(blank=True),
             problem=models.TextField(blank=True),
-            issued_by=models.ForeignKey(
-                "tenants.membership", models.SET_NULL, null=True, related_name="+"
-            ),
-            placement=models.ForeignKey("tenants.placement", models.CASCADE, related_name="+"),
-            tenant=tenant_key("valet_keys"),
-            meta={"ordering": ["-issued"]},
+            issued_by=key("membership", models.SET_NULL, "+", null=True),
+            placement=key("placement", models.CASCADE, "+"),
+            tenant=key("tenant", models.CASCADE, "valet_keys"),
+            ordering=["-issued"],
         ),
         create_or_adopt(
             "Finding",
@@ -153,17 +147,9 @@ class Migration(migrations.Migration):
             cost_after=models.FloatField(),
             raised=models.DateTimeField(default=timezone.now),
             ended=models.DateTimeField(blank=True, db_index=True, null=True),
-            tenant=tenant_key("findings"),
-            meta={
-                "ordering": ["-raised"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("ended", None)),
-                        fields=("kind", "placement"),
-                        name="one_finding",
-                    )
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "findings"),
+            ordering=["-raised"],
+            constraints=[unique("one_finding", "kind", "placement", where=Q(ended=None))],
         ),
         create_or_adopt(
             "Usage",
@@ -189,20 +175,8 @@ class Migration(migrations.Migration):
             transactions=models.BigIntegerField(default=0),
             blob_operations=models.BigIntegerField(default=0),
             hottest=models.FloatField(default=0),
-            tenant=models.ForeignKey(
-                "tenants.tenant",
-                models.CASCADE,
-                db_constraint=False,
-                db_index=False,
-                related_name="usage",
-            ),
-            meta={
-                "indexes": [models.Index(fields=["span", "start"], name="usage_by_time")],
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("tenant", "span", "start", "placement"), name="one_usage_a_span"
-                    )
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "usage", db_constraint=False, db_index=False),
+            indexes=[models.Index(fields=["span", "start"], name="usage_by_time")],
+            constraints=[unique("one_usage_a_span", "tenant", "span", "start", "placement")],
         ),
     ]

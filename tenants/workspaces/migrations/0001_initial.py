@@ -1,13 +1,15 @@
 from django.conf import settings
 from django.db import migrations, models
+from django.db.models import Q
 
 from tenants.migrations._shared import (
     auto_id,
     choice,
     create_or_adopt,
+    key,
     optional_user,
     role,
-    tenant_key,
+    unique,
 )
 
 
@@ -26,8 +28,8 @@ class Migration(migrations.Migration):
             summary=models.TextField(),
             actor=models.CharField(blank=True, max_length=254),
             at=models.DateTimeField(auto_now_add=True),
-            tenant=tenant_key("audit_events"),
-            meta={"ordering": ["-pk"]},
+            tenant=key("tenant", models.CASCADE, "audit_events"),
+            ordering=["-pk"],
         ),
         create_or_adopt(
             "DomainClaim",
@@ -45,17 +47,9 @@ class Migration(migrations.Migration):
             role=role(),
             nonce=models.CharField(max_length=32, unique=True),
             expires=models.DateTimeField(),
-            sender=models.ForeignKey(
-                "tenants.membership", models.CASCADE, related_name="invitations"
-            ),
-            tenant=tenant_key("invitations"),
-            meta={
-                "constraints": [
-                    models.UniqueConstraint(
-                        fields=("tenant", "email"), name="one_invitation_an_email"
-                    )
-                ]
-            },
+            sender=key("membership", models.CASCADE, "invitations"),
+            tenant=key("tenant", models.CASCADE, "invitations"),
+            constraints=[unique("one_invitation_an_email", "tenant", "email")],
         ),
         create_or_adopt(
             "PlanRequest",
@@ -68,16 +62,8 @@ class Migration(migrations.Migration):
             note=models.TextField(blank=True),
             decided=models.DateTimeField(blank=True, null=True),
             requested_by=optional_user(),
-            tenant=tenant_key("plan_requests"),
-            meta={
-                "ordering": ["-pk"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("state", "pending")),
-                        fields=("tenant",),
-                        name="one_pending_plan",
-                    )
-                ],
-            },
+            tenant=key("tenant", models.CASCADE, "plan_requests"),
+            ordering=["-pk"],
+            constraints=[unique("one_pending_plan", "tenant", where=Q(state="pending"))],
         ),
     ]

@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from tenants.accounts import profile_of
 from tenants.context import active_scope
-from tenants.moves import estimates
+from tenants.moves import wording
 from tenants.people import current_member
 from tenants.web.addresses import is_enabled
 from tenants.web.permissions import rule_of
@@ -21,7 +21,7 @@ from tenants.workspaces.accounts import account_pages
 
 register = template.Library()
 register.simple_tag(account_pages, name="accounts")
-for _filter in (estimates.journey, estimates.status, estimates.obstacle, estimates.duration):
+for _filter in (wording.journey, wording.status, wording.obstacle, wording.duration):
     register.filter(_filter)
 
 # The URL name, label and icon of each settings page.

@@ -9,7 +9,7 @@ from storage_backends.slots import slot_of
 from tenants import Refused
 from tenants.conf import Core
 from tenants.models import Job, Move, Placement, Route
-from tenants.moves import cleanup, ending, tasks
+from tenants.moves import cleanup, tasks
 from tenants.moves.actions import cancel_move, start_move
 from tenants.moves.signals import move_ended
 from tenants.provisioning import connect
@@ -74,11 +74,11 @@ def test_a_crash_after_the_last_swap_heals_as_done(move, worker, ended, monkeypa
 def test_a_crash_within_a_cancel_cancels_nothing(move, ended, monkeypatch):
     step_to(move, Move.Phase.VERIFYING)
     with monkeypatch.context() as patch:
-        patch.setattr(ending, "end_move", failing(Crash))
+        patch.setattr(cleanup, "end_move", failing(Crash))
         with pytest.raises(Crash):
-            ending.stop_move(move, problem="A difference.")
+            cleanup.stop_move(move, problem="A difference.")
     assert Route.objects.get().target == move.target
-    assert ending.stop_move(move, problem="A difference.")
+    assert cleanup.stop_move(move, problem="A difference.")
     assert (outcome(move), ended) == (("failed", "A difference."), ["failed"])
 
 
