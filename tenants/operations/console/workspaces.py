@@ -12,7 +12,7 @@ from django.urls import URLPattern, path, reverse
 
 from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.models import Move, Role, Tenant
-from tenants.moves.estimates import journey
+from tenants.moves.wording import journey
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to, meter
 from tenants.operations.console.site import console
