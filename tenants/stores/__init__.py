@@ -18,7 +18,9 @@ def download_url(placement: Placement, name: str, content_type: str, disposition
     """Return a short-lived link to a file in Blob Storage, or "" if none can be signed."""
     if not placement.files_account:
         return ""
-    return str(_module("storage").delegated_url(placement, name, content_type, disposition) or "")
+    return str(
+        _module("delegation").delegated_url(placement, name, content_type, disposition) or ""
+    )
 
 
 @cache

@@ -1,17 +1,12 @@
 """Reach storage accounts, which hold Tables tenants' records and every Azure tenant's files."""
 
 import os
-import time
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import cast
 
 from azure.core.credentials import AzureNamedKeyCredential
-from azure.core.exceptions import AzureError
-from azure.storage.blob import BlobServiceClient, UserDelegationKey, generate_blob_sas
 from django.utils.functional import SimpleLazyObject
 
-from storage_backends import Unavailable
 from storage_backends.files.blob import BlobFiles
 from storage_backends.tables import StorageAccount
 from tenants.models import Placement
@@ -20,8 +15,6 @@ from tenants.stores.identity import credential
 
 # More than a subscription may have. A client whose key was replaced falls out in time.
 ACCOUNTS_KEPT = 2048
-# Long enough for a download to start, and for Azure's clock to differ from this one.
-LINK_LIFE = timedelta(minutes=5)
 
 
 def storage_account(name: str) -> StorageAccount:
@@ -53,37 +46,3 @@ def _by_token(name: str, conf: Azure) -> StorageAccount:
 
 os.register_at_fork(after_in_child=_by_key.cache_clear)
 os.register_at_fork(after_in_child=_by_token.cache_clear)
-
-
-def delegated_url(
-    placement: Placement, name: str, content_type: str, disposition: str | None
-) -> str | None:
-    """Return None for an account that is reached by its key, as an emulator is."""
-    account = storage_account(placement.files_account)
-    if isinstance(account.credential, AzureNamedKeyCredential):
-        return None
-    blob = account.blobs.get_blob_client(placement.home_name, f"{placement.id}/{name}")
-    token = generate_blob_sas(
-        placement.files_account,
-        blob.container_name,
-        blob.blob_name,
-        user_delegation_key=_delegation_key(account.blobs, int(time.time() // 3600)),
-        permission="r",
-        expiry=datetime.now(UTC) + LINK_LIFE,
-        protocol="https",
-        content_type=content_type,
-        content_disposition=disposition,
-    )
-    return f"{blob.url}?{token}"
-
-
-@lru_cache(256)
-def _delegation_key(service: BlobServiceClient, hour: int) -> UserDelegationKey:
-    """Fetch one key an hour for each account, good for the last link signed in that hour."""
-    start = datetime.fromtimestamp(hour * 3600, UTC)
-    try:
-        return service.get_user_delegation_key(
-            start - LINK_LIFE, start + timedelta(hours=1) + 2 * LINK_LIFE
-        )
-    except AzureError as error:
-        raise Unavailable(f"Blob Storage failed with {type(error).__name__}.") from error

@@ -182,7 +182,7 @@ def test_every_link_of_the_optional_apps_leads_to_a_page(small, operations):
 def test_each_further_part_needs_only_what_is_listed_for_it(small):
     write_core_project(small, "")
     for part, modules in {
-        "Table Storage": "stores.tables stores.storage provisioning.admins.keyed_storage",
+        "Table Storage": "stores.tables stores.delegation provisioning.admins.keyed_storage",
         "Cosmos DB": "stores.cosmos provisioning.admins.keyed_cosmos",
         "Azure management": "provisioning.admins.management.cosmos "
         "provisioning.admins.management.storage",

@@ -8,7 +8,7 @@ from django.core.files.base import ContentFile
 from storage_backends import DoesNotExist, save_file
 from storage_backends.tables import StorageAccount
 from tenants import serve_file
-from tenants.stores import storage
+from tenants.stores import delegation
 from tenants.testing.azurite import KEY
 from tests.standins.cosmos import DummyCredential
 from tests.tenants.operations.usage import home
@@ -36,7 +36,7 @@ def test_under_entra_a_download_is_a_brief_link_to_one_blob(tables, acme, monkey
 
     account = StorageAccount("", "https://files.blob.example", DummyCredential("identity"))
     monkeypatch.setattr(BlobServiceClient, "get_user_delegation_key", delegation_key)
-    monkeypatch.setattr(storage, "storage_account", lambda name: account)
+    monkeypatch.setattr(delegation, "storage_account", lambda name: account)
     with acme.enter():
         name = save_file(ContentFile(b"bytes"))
         links = [serve_file(name, filename="a.pdf")["Location"] for _ in range(3)]
