@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from storage_backends.cosmos import Container, CosmosAccount, CosmosPlacement
-from tenants.models import Placement
-from tenants.models.pools import Pool
+from tenants.models import Placement, Pool
 from tenants.stores.conf import Azure, Stores
 from tenants.stores.identity import credential
 from tenants.stores.storage import files_of
