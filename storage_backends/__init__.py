@@ -3,9 +3,11 @@
 An application needs only the names here. docs/repositories.md is the reference.
 """
 
+from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
 from storage_backends.documents.fields import Detail, FileName, StoredAs
 from storage_backends.documents.query import Page, Query
+from storage_backends.documents.references import Ref, Related
 from storage_backends.documents.schema import Index
 from storage_backends.documents.transactions import (
     atomic,
@@ -18,14 +20,19 @@ from storage_backends.documents.transactions import (
 from storage_backends.errors import (
     AlreadyExists,
     Conflict,
+    ConstraintError,
     DetailNotLoaded,
     DoesNotExist,
+    Duplicate,
     InvalidCommit,
     InvalidCursor,
     InvalidQuery,
+    KeyReused,
     MissingIndex,
+    MissingReference,
     NoTenant,
     OutcomeUnknown,
+    ProtectedError,
     StorageError,
     TooLarge,
     Unavailable,
@@ -38,24 +45,33 @@ from storage_backends.uploads import open_file, save_file
 
 __all__ = [
     "AlreadyExists",
+    "AutoNumber",
     "Conflict",
+    "ConstraintError",
     "Detail",
     "DetailNotLoaded",
     "Document",
     "DoesNotExist",
+    "Duplicate",
     "FileName",
     "Index",
     "InvalidCommit",
     "InvalidCursor",
     "InvalidQuery",
+    "KeyReused",
     "MissingIndex",
+    "MissingReference",
     "NoTenant",
     "OutcomeUnknown",
     "Page",
+    "ProtectedError",
     "Query",
+    "Ref",
+    "Related",
     "StorageError",
     "StoredAs",
     "TooLarge",
+    "Total",
     "Unavailable",
     "Unreadable",
     "Unstorable",

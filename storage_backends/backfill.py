@@ -1,23 +1,35 @@
-"""Give existing records their rows in new indexes, through the same commits as any writer."""
+"""Bring existing records under new declarations, through the same commits as any writer."""
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from storage_backends import envelope, keys, limits
 from storage_backends.calls import in_background
-from storage_backends.commits import Change, Commit
-from storage_backends.contract import Record, Write, read_page
-from storage_backends.documents.records import check_version, parse, why
-from storage_backends.documents.schema import Schema
-from storage_backends.errors import Conflict, InvalidQuery, StorageError, TooLarge
+from storage_backends.contract import Record, read_page
+from storage_backends.documents.changes import DocumentChange, Save
+from storage_backends.documents.derived import batches, claimants
+from storage_backends.documents.entries import entries_of, ledger_of
+from storage_backends.documents.records import Origin, check_version, parse, set_origin, why
+from storage_backends.documents.schema import Schema, group_in
+from storage_backends.documents.transactions import commit_changes
+from storage_backends.errors import (
+    Conflict,
+    Duplicate,
+    InvalidCommit,
+    InvalidQuery,
+    MissingReference,
+    StorageError,
+    TooLarge,
+)
 from storage_backends.slots import SLOTS
 from storage_backends.store import Store, current_store
 
 PAGE = 200
+# How many of the documents that block a declaration an error names.
+NAMED = 20
 
 
 class Cursor(NamedTuple):
@@ -26,7 +38,7 @@ class Cursor(NamedTuple):
 
 
 class CannotIndex(StorageError):
-    """A stored document does not load, or its index key is past a limit."""
+    """A stored document does not load, breaks a declaration, or has a key past a limit."""
 
 
 def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Cursor | None:
@@ -55,42 +67,88 @@ def _index_page(store: Store, schema: Schema, slot: int, start: str) -> str | No
     placement, (records, cursor) = store.read_slot(
         slot, lambda to: (to.placement.id, read_page(to.partition.key_range, start, stop, PAGE))
     )
-    changes = (Reindex(store, schema, record, placement) for record in records)
-    needed = [change for change in changes if change.write.old != change.write.new]
-    # A conflict means that someone saved one of these. The page is read again for the rest.
-    with suppress(Conflict):
-        for batch in limits.batches(needed, lambda change: limits.share(change.write)):
-            Commit(store, slot, batch).run()
+    changes = [Reindex(schema, record, placement) for record in records]
+    # A counter has to reach only the highest number in each group.
+    highest = {
+        (change.group, counter): change
+        for counter in schema.counters
+        for change in sorted(changes, key=lambda each: vars(each.document)[counter.field])
+    }
+    extended = any(
+        not store.route.indexes.is_complete(m) for e in schema.extensions for m in e.marks
+    )
+    needed = [
+        # One that was stored before it had an AutoNumber gets one now.
+        Save(each.document) if each.lacks_number else each
+        for each in changes
+        if extended or each.is_stale or each.lacks_number or each in highest.values()
+    ]
+    try:
+        for batch in batches(needed):
+            commit_changes(batch)
             store.route.source.pacer.rest()
-        return cursor
-    return start
+    except Duplicate as error:
+        raise CannotIndex(_duplicates(store, schema, group_in(error.key))) from error
+    except MissingReference as error:
+        raise CannotIndex(_dangling(schema, batch, error.fields[0])) from error
+    except TooLarge as error:
+        raise CannotIndex(f"The record {batch[0].key} cannot be indexed: {error}") from error
+    except Conflict:
+        # Someone saved one of these. The page is read again for the rest.
+        return start
+    return cursor
 
 
-class Reindex(Change):
-    """Changes a record's index keys alone. Its revision stays, so no open form is disturbed."""
+def _duplicates(store: Store, schema: Schema, group: str) -> str:
+    clashes = [
+        f"{' and '.join(holders[:NAMED])} have the same {', '.join(unique.fields)}"
+        for unique in schema.uniques
+        for holders in claimants(store, schema, unique, group).values()
+        if len(holders) > 1
+    ]
+    more = f", and {len(clashes) - NAMED} more" if len(clashes) > NAMED else ""
+    return f"Change or delete these duplicates: {'; '.join(clashes[:NAMED])}{more}."
 
-    def __init__(self, store: Store, schema: Schema, record: Record, placement: str) -> None:
-        self._store, self._schema = store, schema
-        self.key, self.revision = record.key, envelope.revision_of(record)
-        self.known, self.known_in = record, placement
+
+def _dangling(schema: Schema, batch: Sequence[DocumentChange], field: str) -> str:
+    reference = schema.references[field]
+    orphans = [
+        each.key
+        for each in batch
+        for key in reference.keys(each.document)
+        if reference.target.objects.find(**reference.identity(each.document, key)) is None
+    ]
+    return f"Change or delete these, whose {field} does not exist: {', '.join(orphans[:NAMED])}."
+
+
+class Reindex(DocumentChange):
+    """Changes a record's index keys and entries. Its revision stays, so no form is disturbed."""
+
+    unchanged = True
+
+    def __init__(self, schema: Schema, record: Record, placement: str) -> None:
         # Its task is tried again, and may then find a worker of the newer release.
         check_version(schema.document, record.value)
         try:
-            indexes = schema.index_keys(parse(schema.document, record.value, record.detail))
-            self._new = Record(record.key, record.value, record.detail, indexes, record.files)
+            document = parse(schema.document, record.value, record.detail)
+            set_origin(document, Origin(current_store().tenant, record.key, record, placement))
+            super().__init__(document)
+            self.entries, detail = entries_of(document), record.detail
+            if (ledger := ledger_of(self.entries)) != envelope.ledger_of(record):
+                detail = envelope.unpack(record.value, detail)._replace(ledger=ledger).pack()[1]
+            indexes = schema.index_keys(document)
+            self._new = Record(record.key, record.value, detail, indexes, record.files)
             limits.check_record(self._new)
-        except (ValidationError, InvalidQuery, TooLarge) as error:
+        except (ValidationError, InvalidQuery, InvalidCommit, TooLarge) as error:
             raise CannotIndex(f"The record {record.key} cannot be indexed: {why(error)}") from error
-        self.write = Write(record, self._new)
-
-    @property
-    def label(self) -> str:
-        return self.key
+        self.is_stale = self._new != record
+        self.lacks_number = any(
+            not vars(document)[each.field]
+            for each in schema.counters
+            if each.field not in schema.key
+        )
 
     def apply(self, old: Record | None, commit_id: str) -> Record | None:
-        self._store.route.indexes.keep_only(self._schema.name, self._schema.marks)
+        current_store().route.indexes.keep_only(self.schema.name, self.schema.marks)
         # The revision is unchanged, and so is the content.
         return self._new
-
-    def committed(self, commit_id: str, record: Record | None, placement: str) -> None:
-        pass

@@ -13,6 +13,7 @@ from storage_backends.errors import (
     AlreadyExists,
     ConditionFailed,
     Conflict,
+    ConstraintError,
     InvalidCommit,
     OutcomeUnknown,
     PlacementGone,
@@ -41,6 +42,8 @@ class Change(ABC):
     known_in: str = ""
     # Whether this gives an existing document a new revision.
     updates: bool = False
+    # Whether each attempt gives it a key that is free.
+    fresh: bool = False
 
     @property
     @abstractmethod
@@ -76,6 +79,8 @@ class Commit:
         # Set once an attempt got no verdict, and so may have been applied or may yet be.
         self.in_doubt = False
         self.versions_are_old = False
+        # Where attempts differ in what they write, the marker says which of them landed.
+        self.attempt: int | None = None
         # The uploads that it names. They are taken from the store, which would discard them.
         self.uploads: Uploads = {}
 
@@ -102,16 +107,19 @@ class Commit:
             self.in_doubt = False
             raise Unavailable("The write took too long and was given up. Try it again.")
         if marker or (self.in_doubt and conflict and self._was_applied(to, conflict)):
+            self._landed(markers.attempt_in(marker) if marker else 0)
             for change in self.changes:
                 change.committed(self.id, None, to.placement.id)
             return
         if conflict:
             raise conflict
 
-        writes = [
-            Write(old, change.apply(old, self.id))
-            for change, old in zip(self.changes, olds, strict=True)
-        ]
+        try:
+            writes = self._writes(to, olds)
+        except (Conflict, ConstraintError):
+            if self.in_doubt:
+                self._abort(to, olds)
+            raise
         if writes:
             limits.check_commit(writes)
         new_files, trash = _file_changes(writes)
@@ -119,9 +127,11 @@ class Commit:
             if name not in self.uploads:
                 self.uploads[name] = take_upload(self.store, name)
             bring_file(name, self.uploads[name], to.placement)
-        if trash or self.awaited or not any(change.updates for change in self.changes):
+        inserts_only = not any(change.updates for change in self.changes)
+        if trash or self.awaited or inserts_only or self.attempt is not None:
             self.has_marker = True
-            writes.append(Write(None, markers.marker(self.marker_key, trash, self.messages)))
+            marker = markers.marker(self.marker_key, trash, self.messages, self.attempt or 0)
+            writes.append(Write(None, marker))
 
         try:
             versions = _write(to, writes)
@@ -134,12 +144,33 @@ class Commit:
                 new.version = version
             change.committed(self.id, new, to.placement.id)
 
+    def _writes(self, to: Destination, olds: Sequence[Record | None]) -> list[Write]:
+        """Return a write for each change, in order. A subclass may add others after those."""
+        return [
+            Write(old, change.apply(old, self.id))
+            for change, old in zip(self.changes, olds, strict=True)
+        ]
+
+    def _landed(self, attempt: int) -> None:
+        """Learn that an earlier attempt, whose reply was lost, was applied."""
+
+    def _abort(self, to: Destination, olds: Sequence[Record | None]) -> None:
+        """Keep the earlier attempts from landing. Raises ConditionFailed if one already has."""
+        if self.has_marker:
+            write = Write(None, Record(self.marker_key, markers.ABORTED, "[]"))
+        else:
+            old = next(o for c, o in zip(self.changes, olds, strict=True) if o and c.updates)
+            write = Write(old, replace(old))
+        _write(to, [write])
+        self.in_doubt = False
+
     def _stored(self, to: Destination) -> list[Record | None]:
         """Return each change's record in this placement, reading only those not known."""
         unknown = [
             change
             for change in self.changes
-            if self.versions_are_old or (change.revision and change.known_in != to.placement.id)
+            if (self.versions_are_old and not change.fresh)
+            or (change.revision and change.known_in != to.placement.id)
         ]
         records = to.partition.get_many([change.key for change in unknown])
         found = dict(zip(unknown, records, strict=True))
@@ -152,11 +183,14 @@ class Commit:
                 continue
             if not change.revision:
                 taken = AlreadyExists(f"{change.label} already exists. Load it to change it.")
+                taken.key = change.key
             elif old is None or envelope.revision_of(old) != change.revision:
-                return Conflict(
+                conflict = Conflict(
                     f"{change.label} was changed or deleted after it was loaded. Load it and "
                     "apply the change again; transact() does that for you."
                 )
+                conflict.key = change.key
+                return conflict
         return taken
 
     def _was_applied(self, to: Destination, conflict: Conflict) -> bool:
@@ -191,6 +225,19 @@ def settle(store: Store, slot: int, marker_key: str) -> bool:
     return _until_verdict(store, slot, attempt)
 
 
+def rewrite(
+    store: Store, slot: int, key: str, change: Callable[[Record | None], Record | None]
+) -> None:
+    """Replace a record with `change(record)`, unless that is None. It must be safe to repeat."""
+
+    def attempt(to: Destination) -> None:
+        if new := change(old := to.partition.get(key)):
+            _write(to, [Write(old, new)])
+
+    store.refresh_if_old()
+    _until_verdict(store, slot, attempt)
+
+
 def deliver_messages(
     store: Store, slot: int, marker_key: str, deliver: Callable[[Any], object]
 ) -> None:
@@ -201,7 +248,8 @@ def deliver_messages(
         if marker and (messages := markers.messages_in(marker)):
             for message in messages:
                 deliver(message)
-            _write(to, [Write(marker, replace(marker, value="{}"))])
+            emptied = markers.marker(marker_key, (), (), markers.attempt_in(marker))
+            _write(to, [Write(marker, replace(marker, value=emptied.value))])
 
     _until_verdict(store, slot, attempt)
 

@@ -1,5 +1,7 @@
 """Every error that storage raises. A vendor's exception is chained underneath."""
 
+from django.db import IntegrityError, models
+
 
 class StorageError(Exception):
     pass
@@ -50,9 +52,40 @@ class DoesNotExist(StorageError):
 class Conflict(StorageError):
     """A document changed or went after it was loaded. Nothing was written."""
 
+    # The key of the record that was in the way, if one was.
+    key = ""
 
-class AlreadyExists(Conflict):
+
+class AlreadyExists(Conflict, IntegrityError):
     """A new document's key is taken. Nothing was written."""
+
+
+class ConstraintError(StorageError, IntegrityError):
+    """The values of `fields` break a declaration. Nothing was written."""
+
+    def __init__(self, message: str, fields: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.fields = fields
+
+
+class Duplicate(ConstraintError, AlreadyExists):
+    """Another document has these values of a unique constraint."""
+
+
+class MissingReference(ConstraintError):
+    """A reference names a document that does not exist."""
+
+
+class ProtectedError(StorageError, models.ProtectedError):
+    """A PROTECT reference keeps a document from being deleted. Nothing was written."""
+
+    def __str__(self) -> str:
+        # Django's would quote the documents.
+        return str(self.args[0])
+
+
+class KeyReused(StorageError):
+    """An idempotency key came again with a different request."""
 
 
 class InvalidCursor(StorageError):

@@ -24,12 +24,7 @@ COMMIT_BYTES = 540_000
 
 def check_record(record: Record) -> None:
     """Raise TooLarge unless every engine can store this record."""
-    longest = max(map(len, [record.key, *record.indexes.values()]))
-    if longest > KEY_LENGTH:
-        raise TooLarge(
-            f"A key encodes to {longest} characters and the limit is {KEY_LENGTH}. Shorten the "
-            "values of the group, key and indexed fields; a character outside ASCII counts as 5."
-        )
+    check_key(max([record.key, *record.indexes.values()], key=len))
     if (size := _bytes(record.value)) > VALUE_BYTES:
         raise TooLarge(
             f"A document's listed fields take {size:,} bytes and the limit is {VALUE_BYTES:,}. "
@@ -39,6 +34,14 @@ def check_record(record: Record) -> None:
         raise TooLarge(
             f"A document's detail fields take {size:,} bytes and the limit is {DETAIL_BYTES:,}. "
             "Keep larger content in a file."
+        )
+
+
+def check_key(key: str) -> None:
+    if len(key) > KEY_LENGTH:
+        raise TooLarge(
+            f"A key encodes to {len(key)} characters and the limit is {KEY_LENGTH}. Shorten the "
+            "values of the group, key and indexed fields; a character outside ASCII counts as 5."
         )
 
 

@@ -25,8 +25,11 @@ def key_for(commit_id: str) -> str:
     return PREFIX + keys.join([int(time.time()), commit_id])
 
 
-def marker(key: str, trash: Iterable[str], messages: Sequence[Any] = ()) -> Record:
-    value = json.dumps({"messages": messages} if messages else {}, separators=(",", ":"))
+def marker(
+    key: str, trash: Iterable[str], messages: Sequence[Any] = (), attempt: int = 0
+) -> Record:
+    facts = {"messages": messages, "attempt": attempt}
+    value = json.dumps({name: each for name, each in facts.items() if each}, separators=(",", ":"))
     if len(value) > limits.VALUE_BYTES:
         raise TooLarge(
             f"This commit's tasks take {len(value):,} bytes and the limit is "
@@ -37,6 +40,10 @@ def marker(key: str, trash: Iterable[str], messages: Sequence[Any] = ()) -> Reco
 
 def messages_in(marker: Record) -> list[Any]:
     return list(json.loads(marker.value).get("messages", ()))
+
+
+def attempt_in(marker: Record) -> int:
+    return int(json.loads(marker.value).get("attempt", 0))
 
 
 def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _: None) -> bool:

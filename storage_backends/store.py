@@ -4,10 +4,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, overload
 
+from storage_backends import keys
 from storage_backends.concurrency import in_parallel, setting
-from storage_backends.contract import BasePlacement, Partition
+from storage_backends.contract import (
+    LISTING_PAGE,
+    BasePlacement,
+    IndexEntry,
+    Partition,
+    Record,
+    read_page,
+    read_pages,
+)
 from storage_backends.errors import (
     DoesNotExist,
     NoTenant,
@@ -19,7 +29,7 @@ from storage_backends.moves.handover import await_handover
 from storage_backends.moves.transfer import Transfer
 from storage_backends.retry import with_retries
 from storage_backends.routes import ResolvedRoute, Routes
-from storage_backends.slots import Mode, Slot
+from storage_backends.slots import SLOTS, Mode, Slot
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -76,6 +86,33 @@ class Store:
     def read_slot(self, slot: int, call: Callable[[Destination], T]) -> T:
         """As read(), for a call on wherever one slot is."""
         return self.read(lambda: call(self.locate(slot)))
+
+    def listing(self, slot: int, start: str, stop: str) -> Iterator[IndexEntry]:
+        """Yield the keys and values in a range of one slot, wherever it is by each page."""
+
+        def read(start: str, stop: str, size: int) -> list[IndexEntry]:
+            return self.read_slot(
+                slot, lambda to: to.partition.index_range(None, start, stop, size)
+            )
+
+        for entries, _ in read_pages(read, start, stop, LISTING_PAGE):
+            yield from entries
+
+    def scan(self, prefix: str) -> Iterator[Record]:
+        """Yield the records under a prefix, slot by slot. The first pages are read side by side."""
+
+        def read(slot: int, start: str) -> tuple[list[Record], str | None]:
+            return self.read_slot(
+                slot, lambda to: read_page(to.partition.key_range, start, keys.after(prefix), 100)
+            )
+
+        reads = [partial(read, slot, prefix) for slot in SLOTS]
+        pages = self.read(lambda: in_parallel(reads, when=self.route.source.remote))
+        for slot, (records, cursor) in enumerate(pages):
+            yield from records
+            while cursor:
+                more, cursor = read(slot, cursor)
+                yield from more
 
     def locate(self, slot: int) -> Destination:
         route = self.route

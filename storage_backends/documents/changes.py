@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from storage_backends import envelope
+from storage_backends import envelope, limits
 from storage_backends.commits import Change
-from storage_backends.contract import Record
+from storage_backends.contract import Record, Write
 from storage_backends.documents import loops
 from storage_backends.documents.drafts import Draft, difference
+from storage_backends.documents.entries import CLAIM, LINK, TOTAL, Entries, entries_of, ledger_of
 from storage_backends.documents.records import (
     Origin,
     check_version,
@@ -21,9 +22,14 @@ from storage_backends.store import current_store
 
 
 class DocumentChange(Change):
+    # Whether the document's content stays as it is.
+    unchanged = False
+
     def __init__(self, document: BaseDocument) -> None:
         document.__schema__.use(type(document))
-        self.document = document
+        self.document, self.schema = document, document.__schema__
+        # What the document contributes to its group once the change has been applied.
+        self.entries: Entries = {}
         self.revision = document.revision
         origin = origin_of(document)
         self.tenant = current_store(origin.tenant if origin else None).tenant
@@ -43,6 +49,35 @@ class DocumentChange(Change):
     def label(self) -> str:
         return self.document.__schema__.label(vars(self.document))
 
+    @property
+    def whole(self) -> BaseDocument:
+        """The document as it is to be stored."""
+        return self.document
+
+    def cost(self) -> tuple[float, set[str]]:
+        """Return at most how much of a commit this takes, and the rows that others may share."""
+        schema, old = self.schema, self.known
+        new = self.apply(old, "revision-to-come")
+        before, after = (
+            {(id, entry) for id, each in ledger.items() for entry in each}
+            for ledger in (envelope.ledger_of(old), envelope.ledger_of(new))
+        )
+        changed = before ^ after
+        cells = {self.group + id + entry.split(" ")[0] for id, entry in changed if id[0] == TOTAL}
+        shared = cells | {self.group} if cells or schema.uses_head else cells
+        extra = len(schema.extensions) + sum(id[0] in (LINK, CLAIM) for id, _ in changed)
+        if old or not self.revision:
+            rows, size = limits.operations(Write(old, new)), limits.size(Write(old, new))
+        elif schema.has_entries or (new and schema.detail_fields):
+            # It came from a listing, so its stored entries, index rows and detail are unknown.
+            return 1.0, set()
+        else:
+            rows, size = 1 + 2 * len(schema.indexes), limits.size(Write(None, new)) if new else 0
+        # Each derived record, and each cell of a head, holds at most two keys.
+        size += 2 * limits.KEY_LENGTH * (extra + len(cells))
+        share = max((rows + extra) / limits.COMMIT_OPERATIONS, size / limits.COMMIT_BYTES)
+        return share, shared
+
     def apply(self, old: Record | None, commit_id: str) -> Record | None:
         if old:
             check_version(type(self.document), old.value)
@@ -57,8 +92,17 @@ class Save(DocumentChange):
     """Holds the document as it was when save() was called."""
 
     def __init__(self, document: BaseDocument) -> None:
+        for reference in document.__schema__.references.values():
+            if reference.awaits_parent(document):
+                raise reference.missing()
         super().__init__(document)
         self.updates = bool(self.revision)
+        # The counters whose numbers the commit has to give it.
+        self.unnumbered = [each for each in self.schema.counters if not vars(document)[each.field]]
+        if not self.updates:
+            self.fresh = any(each.field in self.schema.key for each in self.unnumbered)
+        else:
+            self.unnumbered = [e for e in self.unnumbered if e.field not in self.schema.key]
         self._draft = self._whole = Draft(document)
         unread = sorted(type(document).model_fields.keys() - vars(document).keys())
         if unread and not self.updates:
@@ -72,11 +116,23 @@ class Save(DocumentChange):
         self._listed = bool(unread) or self.known is None
         loops.before_save(self.tenant, self.key, document)
 
+    @property
+    def whole(self) -> BaseDocument:
+        return self._whole.document
+
+    def number(self, field: str, number: int) -> None:
+        """Give a number to what will be stored. The document gets it once the commit has landed."""
+        self._draft.fields[self.schema.stored_name(field)] = number
+        vars(self._draft.document)[field] = number
+        self._whole = self._draft
+        self.key = self.schema.locate(vars(self._draft.document))[1]
+
     def apply(self, old: Record | None, commit_id: str) -> Record:
         super().apply(old, commit_id)
         if old and self._listed:
             self._whole = completed(self._draft, old)
-        record = record_of(self._whole, self.key, commit_id, old)
+        self.entries = entries_of(self.whole)
+        record = record_of(self._whole, self.key, commit_id, old, ledger_of(self.entries))
         schema = self.document.__schema__
         current_store().route.indexes.keep_only(schema.name, schema.marks)
         return record
@@ -85,6 +141,8 @@ class Save(DocumentChange):
         super().committed(commit_id, record, placement)
         values = vars(self.document)
         values["revision"] = commit_id
+        for counter in self.unnumbered:
+            values[counter.field] = vars(self.whole)[counter.field]
         if self._whole is not self._draft:
             # Or its next save would take the defaults that a listing left for changes.
             drafted, whole = vars(self._draft.document), vars(self._whole.document)

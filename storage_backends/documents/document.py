@@ -8,15 +8,13 @@ from django.db.models.utils import AltersData
 from storage_backends.documents.drafts import difference, state_of
 from storage_backends.documents.fields import stored_names
 from storage_backends.documents.query import Query
+from storage_backends.documents.references import registry as registry
 from storage_backends.documents.schema import BaseDocument, Schema
 from storage_backends.documents.transactions import delete, save
 from storage_backends.errors import Conflict, DetailNotLoaded
 from storage_backends.store import current_store
 
 D = TypeVar("D", bound="Document")
-
-# Every document class, by the name that its records are stored under.
-registry: dict[str, type["Document"]] = {}
 
 
 class Manager:

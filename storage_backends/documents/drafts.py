@@ -71,7 +71,7 @@ class Draft(Generic[D]):
         for name in faults.keys() & self._cls.model_fields.keys() - document.model_fields_set:
             if self._values.get(name, self) == self._cls.model_fields[name].default:
                 setattr(document, name, self._values[name])
-                self._values[name] = getattr(document, name)
+                self._values[name] = vars(document)[name]
                 return self._write(document)
         return faults
 

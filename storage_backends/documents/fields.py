@@ -66,6 +66,11 @@ def is_detail(hint: Any) -> bool:
     return any(item is _DETAIL for _, metadata in alternatives(hint) for item in metadata)
 
 
+def is_list(hint: Any) -> bool:
+    kinds = (get_origin(kind) or kind for kind, _ in alternatives(hint))
+    return any(kind in (list, set, frozenset, tuple) for kind in kinds)
+
+
 def stored_name(name: str, field: FieldInfo) -> str:
     """Return the name that a field of a document or of a nested model is stored under."""
     return _declared(*field.metadata, field.annotation) or name
@@ -78,7 +83,7 @@ def stored_names(model: type) -> dict[str, str]:
     for name, field in fields_of(model).items():
         alias = field.serialization_alias if config.get("serialize_by_alias") else None
         names[name] = key = stored_name(alias or name, field)
-        if key in ("_v", "_history") or list(names.values()).count(key) > 1:
+        if key in ("_v", "_history", "_kept") or list(names.values()).count(key) > 1:
             raise ImproperlyConfigured(
                 f"{model.__name__}.{name} would be stored as {key!r}, which is taken. "
                 "Give it another name with StoredAs."

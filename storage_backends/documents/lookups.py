@@ -35,7 +35,7 @@ class Filter(NamedTuple):
     values: tuple[Any, ...]
 
     def matches(self, document: BaseDocument) -> bool:
-        value = getattr(document, self.field)
+        value = document.__schema__.value(document, self.field)
         if self.lookup == "in":
             return value in self.values
         if self.lookup == "contains":

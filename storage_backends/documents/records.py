@@ -9,9 +9,9 @@ from pydantic_core import to_json
 from storage_backends import envelope, limits
 from storage_backends.contract import Record
 from storage_backends.documents.codec import STORED, codec_of
-from storage_backends.documents.drafts import Draft, difference
+from storage_backends.documents.drafts import Draft, difference, state_of
 from storage_backends.documents.schema import BaseDocument
-from storage_backends.envelope import Envelope, Fields
+from storage_backends.envelope import Envelope, Fields, Ledger
 from storage_backends.errors import Unreadable, Unstorable
 
 D = TypeVar("D", bound=BaseDocument)
@@ -65,6 +65,7 @@ def parse(cls: type[D], value: str, detail: str = "") -> D:
     if extra := document.__pydantic_extra__:
         extra.pop("_v", None)
         extra.pop("_history", None)
+        extra.pop("_kept", None)
     return document
 
 
@@ -116,7 +117,7 @@ def completed(draft: Draft[BaseDocument], old: Record) -> Draft[BaseDocument]:
     details = cls.__schema__.detail_fields
     whole, listed = read(cls, old.value, old.detail), vars(read(cls, old.value))
     for name in draft.held:
-        value = getattr(draft.document, name)
+        value = (state_of(draft.document) or {})[name]
         if name not in listed:
             setattr(whole, name, value)
         elif name in details or difference(value, listed[name]):
@@ -124,7 +125,9 @@ def completed(draft: Draft[BaseDocument], old: Record) -> Draft[BaseDocument]:
     return Draft(whole)
 
 
-def record_of(draft: Draft[BaseDocument], key: str, revision: str, old: Record | None) -> Record:
+def record_of(
+    draft: Draft[BaseDocument], key: str, revision: str, old: Record | None, ledger: Ledger
+) -> Record:
     """Return the record that replaces `old`. Raises TooLarge, Unreadable or Unstorable."""
     schema = draft.document.__schema__
     fields, history = draft.fields, [revision]
@@ -137,7 +140,7 @@ def record_of(draft: Draft[BaseDocument], key: str, revision: str, old: Record |
         fields = _with_unknown(draft, upgraded(schema.document, stored), old)
     listed = {name: value for name, value in fields.items() if name not in apart}
     details = {name: value for name, value in fields.items() if name in apart}
-    value, detail = Envelope(schema.version, revision, history, listed, details).pack()
+    value, detail = Envelope(schema.version, revision, history, listed, details, ledger).pack()
     # A field that only newer code knows may name a file.
     still_named = [n for n in old.files if n in value or n in detail] if old else []
     files = tuple(dict.fromkeys(draft.files + still_named))

@@ -1,0 +1,79 @@
+"""What a document class can declare beside its indexes. docs/declarations.md is the reference."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+from django.db.models import Q
+from pydantic import Field
+
+from storage_backends.contract import Write
+
+AUTOMATIC = object()
+# A field that save() fills with its group's next number, unless it has one. Until then it is 0.
+AutoNumber = Annotated[int, Field(default=0), AUTOMATIC]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Total:
+    """A count of documents, and sums of their fields, for each value of the fields in `by`.
+
+    One of `by` may be a list: a document then counts under each element. `condition` leaves out
+    the documents that do not meet it.
+    """
+
+    by: Sequence[str] = ()
+    sum: Sequence[str] = ()
+    condition: Q | None = None
+
+
+class Tally(NamedTuple):
+    """A Total of one class."""
+
+    id: str
+    mark: str
+    by: tuple[str, ...]
+    sum: tuple[str, ...]
+    condition: Q | None
+    # The list among `by`, if there is one.
+    each: str
+
+
+class Unique(NamedTuple):
+    """A unique constraint of one class. It holds within a group, so `fields` leaves that out."""
+
+    id: str
+    mark: str
+    fields: tuple[str, ...]
+    condition: Q | None
+    nulls_distinct: bool
+    message: str
+
+
+class Counter(NamedTuple):
+    """An AutoNumber of one class, and the name that a head keeps its last number under."""
+
+    field: str
+    name: str
+    mark: str
+
+
+class Extension:
+    """A declaration that an optional part of the library adds. Register it in `extensions`."""
+
+    # As with an index, these are struck by code that lacks them, and then backfilled.
+    marks: frozenset[str] = frozenset()
+
+    def before_commit(self, changes: Sequence[Any]) -> None:
+        """See this class's saves and deletes. Tasks sent from here go with their commit."""
+
+    def writes(self, commit: Any, before: Any, after: Any) -> Iterable[Write]:
+        """Return at most one write to go with a document's change, on each attempt to commit.
+
+        `before` and `after` are whole documents or None. In a backfill they are the same.
+        """
+        return ()
+
+
+# By option of Meta, what builds its extension from the class and the option's value.
+extensions: dict[str, Callable[[Any, Any], Extension]] = {}

@@ -1,0 +1,228 @@
+"""Numbers, unique values, references, links and totals change with their documents."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from decimal import Decimal
+
+import pytest
+from django.db import IntegrityError, models
+from pydantic import ValidationError
+
+from storage_backends import (
+    Duplicate,
+    MissingReference,
+    ProtectedError,
+    TooLarge,
+    atomic,
+    bulk_delete,
+    bulk_save,
+    keys,
+    transact,
+)
+from storage_backends.documents import heads
+from storage_backends.store import current_store
+from tests.storage_backends.documents.billing import Bill, BillItem, Dispute, Payer, Sale, Till
+
+
+def saved(document):
+    document.save()
+    return document
+
+
+def cells(cls, at, group=None):
+    found = heads.cells(current_store(), cls.__schema__.totals[at], keys.part(group))
+    return {cell.values: (cell.count, *cell.sums.values()) for cell in found}
+
+
+def stored(prefix):
+    return list(current_store().scan(prefix))
+
+
+def test_numbers_count_up_and_are_never_reused(on_each_engine):
+    first, second = saved(Payer()), saved(Payer())
+    assert (first.id, second.id) == (1, 2)
+    second.delete()
+    assert saved(Payer()).id == 3
+    saved(Payer(id=10))
+    assert saved(Payer()).id == 11
+
+
+def test_each_group_has_its_own_numbers(on_sqlite):
+    bulk_save([Till(code="a"), Till(code="b")])
+    bulk_save(sales := [Sale(till=code) for code in "abab"])
+    assert [sale.id for sale in sales] == [1, 1, 2, 2]
+
+
+def test_a_number_is_usable_inside_its_block(on_each_engine):
+    with atomic():
+        bill = saved(Bill(payer=saved(Payer())))
+        items = [saved(BillItem(bill=bill)) for _ in range(2)]
+        assert (bill.number, [item.id for item in items]) == (1, [1, 2])
+    assert BillItem.objects.get(id=2).bill.payer.id == 1
+    assert heads.read_head(current_store(), keys.part(None)).hold is None
+
+
+def test_a_failed_block_leaves_no_gap(on_sqlite):
+    payer, inner = Payer(), Payer()
+    with suppress(KeyError), atomic():
+        payer.save()
+        raise KeyError
+    assert payer.id == 0
+    with atomic():
+        with suppress(KeyError), atomic():
+            inner.save()
+            raise KeyError
+        payer.save()
+    assert (payer.id, inner.id, saved(inner).id) == (1, 0, 2)
+
+
+def test_a_bulk_save_numbers_parents_before_their_children(on_sqlite):
+    payers = [Payer() for _ in range(120)]
+    bulk_save(each for payer in payers for each in (payer, Bill(payer=payer)))
+    assert [bill.payer_id for bill in Bill.objects] == list(range(1, 121))
+
+
+def test_concurrent_writers_get_gapless_numbers_and_no_conflict(routes):
+    def in_block():
+        with atomic():
+            return saved(Payer())
+
+    ways = [lambda: saved(Payer()), in_block, lambda: transact(None, lambda: saved(Payer()))]
+
+    def write(at):
+        with routes.request():
+            return ways[at % 3]().id
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(write, range(18))) == list(range(1, 19))
+
+
+def test_a_unique_value_has_one_holder(on_each_engine):
+    first = saved(Payer(email="a@example.com"))
+    with pytest.raises(IntegrityError, match="Payer with this email") as caught:
+        (second := Payer(email="a@example.com")).save()
+    assert (caught.value.fields, second.id) == (("email",), 0)
+    first.email = "b@example.com"
+    first.save()
+    assert saved(second).id == 2
+    with atomic():
+        first.email, second.email = second.email, first.email
+        first.save()
+        second.save()
+    bulk_delete(Payer.objects)
+    assert stored(heads.CLAIMS) == []
+
+
+def test_one_commit_cannot_claim_a_value_twice_but_none_is_no_value(on_sqlite):
+    bulk_save([Payer(), Payer()])
+    with pytest.raises(Duplicate):
+        bulk_save([Payer(email="a"), Payer(email="a")])
+
+
+def test_a_reference_needs_its_parent(on_each_engine):
+    with pytest.raises(MissingReference) as caught:
+        Bill(payer_id=7).save()
+    assert caught.value.fields == ("payer",)
+    with pytest.raises(MissingReference):
+        Bill(payer=Payer()).save()
+    with pytest.raises(ValidationError, match="not a Till"):
+        Bill(payer=Till(code="a"))
+
+
+def test_a_listed_child_can_be_given_another_parent(on_sqlite):
+    saved(Bill(payer=saved(Payer()), note="kept"))
+    [bill] = Bill.objects
+    bill.payer = saved(Payer(email="second"))
+    bill.save()
+    bill = Bill.objects.get(number=1)
+    assert (bill.payer.email, bill.payer_id, bill.note) == ("second", 2, "kept")
+    bill.payer_id = 1
+    assert bill.payer.email is None
+
+
+def test_protect_refuses_until_the_children_have_gone(on_each_engine):
+    bill = saved(Bill(payer=(payer := saved(Payer()))))
+    with pytest.raises(models.ProtectedError, match=r"Bill\.payer"):
+        payer.delete()
+    with atomic():
+        payer.delete()
+        bill.delete()
+    assert not Payer.objects.exists()
+
+
+def test_cascade_and_set_null_go_in_the_parents_commit(on_each_engine):
+    payer, gone = saved(Payer()), saved(Payer())
+    saved(Payer(introducer=gone))
+    bill = saved(Bill(payer=payer, copied_to=[payer, gone]))
+    saved(BillItem(bill=bill))
+    gone.delete()
+    assert Payer.objects.get(id=3).introducer is None
+    bill = Bill.objects.get(number=1)
+    assert (bill.copied_to_ids, bill.copied_to) == ([1], (payer,))
+    bill.delete()
+    assert not BillItem.objects.exists()
+
+
+@pytest.mark.parametrize("items", [1, 100])
+def test_protect_beneath_a_cascade_refuses_it_all(on_sqlite, items):
+    bill = saved(Bill(payer=saved(Payer())))
+    bulk_save(BillItem(bill=bill) for _ in range(items))
+    saved(Dispute(item=items))
+    with pytest.raises(ProtectedError):
+        bill.delete()
+    assert BillItem.objects.count() == items
+
+
+def test_a_large_cascade_is_refused_inside_a_block(on_sqlite):
+    till = saved(Till(code="a"))
+    bulk_save(Sale(till=till) for _ in range(100))
+    with pytest.raises(TooLarge, match="outside atomic"), atomic():
+        till.delete()
+
+
+def test_a_reference_across_groups_reads_as_missing(on_sqlite):
+    payer = saved(Payer())
+    saved(Sale(till=saved(Till(code="a")), payer=payer))
+    payer.delete()
+    sale = Sale.objects.get(till="a", id=1)
+    assert (sale.payer, sale.payer_id) == (None, 1)
+
+
+def test_totals_follow_saves_and_deletes(on_each_engine):
+    payer = saved(Payer())
+    bills = [Bill(payer=payer, amount=each, tags=["x", "x"]) for each in ("0.1", "0.2", None)]
+    bulk_save(bills)
+    assert cells(Bill, 0) == {("draft",): (3, Decimal("0.3"))}
+    bills[0].status = "void"
+    bills[0].save()
+    bills[1].delete()
+    assert cells(Bill, 0) == {("draft",): (1, 0), ("void",): (1, Decimal("0.1"))}
+    assert cells(Bill, 1) == {("x",): (1,)}
+
+
+def test_totals_hold_any_number_of_values_in_a_small_head(on_sqlite, monkeypatch):
+    monkeypatch.setattr(heads, "PAGE", 50)
+    payer = saved(Payer())
+    bulk_save(Bill(payer=payer, tags=[f"t{at}", f"t{at + 1}"]) for at in range(600))
+    counts = cells(Bill, 1)
+    assert (len(counts), counts["t0",], counts["t300",]) == (601, (1,), (2,))
+    assert len(stored(heads.HEADS)[0].detail) < 2000
+    bulk_delete(Bill.objects)
+    assert (cells(Bill, 1), stored(heads.LINKS)) == ({}, [])
+
+
+def test_replacing_twenty_tags_fits_one_commit(on_each_engine):
+    bill = saved(Bill(payer=saved(Payer()), tags=[f"old{at}" for at in range(20)]))
+    for name in ("new", "newer"):
+        bill.tags = [f"{name}{at}" for at in range(20)]
+        bill.save()
+    assert set(cells(Bill, 1)) == {(tag,) for tag in bill.tags}
+    assert len(stored(heads.LINKS)) == 20
+
+
+def test_an_edit_that_changes_no_total_leaves_the_head_alone(on_sqlite):
+    bill = saved(Bill(payer=saved(Payer())))
+    [before] = stored(heads.HEADS)
+    bill.note = "edited"
+    bill.save()
+    assert stored(heads.HEADS)[0].version == before.version
