@@ -87,12 +87,12 @@ def children(schema: Schema, parent: Mapping[str, Any]) -> Iterator[tuple[Refere
             yield from ((reference, each) for each in _query(reference, parent).with_details())
 
 
-def protected(reference: Reference, child: BaseDocument) -> ProtectedError:
+def protected(reference: Reference, child: Any) -> ProtectedError:
     source = reference.source.__name__
     return ProtectedError(
         f"This {reference.target.__name__} cannot be deleted while {source}.{reference.field} "
         f"refers to it. Delete or change each such {source} first.",
-        [child],
+        [child],  # type: ignore[arg-type]  # documents are not hashable
     )
 
 

@@ -93,9 +93,10 @@ def meets(document: BaseDocument, condition: Q | None) -> bool:
 @cache
 def predicate(schema: Schema, condition: Q) -> Any:
     """Return a test of a condition. Raises InvalidQuery if the class cannot meet it."""
+    children: Any = condition.children
     tests = [
         predicate(schema, each) if isinstance(each, Q) else parse_filter(schema, *each).matches
-        for each in condition.children
+        for each in children
     ]
     combine = all if condition.connector == Q.AND else any
     return lambda document: combine(test(document) for test in tests) != condition.negated

@@ -97,7 +97,7 @@ else:
                     "DO_NOTHING from django.db.models; and optionally Related(...)."
                 )
             link = Link(to, on_delete, related)
-            key = Any if isinstance(to, str) else _key_hint(to)
+            key = Any if isinstance(to, str) else key_hint(to)
             return Annotated[key, WrapValidator(link.validate), link]
 
 
@@ -228,7 +228,7 @@ def _loaded(child: BaseModel) -> dict[Any, Any]:
     return parents
 
 
-def _key_hint(target: Any) -> Any:
+def key_hint(target: Any) -> Any:
     schema = target.__schema__
     if len(schema.key) > 1 or not schema.identity:
         raise ImproperlyConfigured(
@@ -240,4 +240,4 @@ def _key_hint(target: Any) -> Any:
 
 @cache
 def _key_adapter(target: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(_key_hint(target))
+    return TypeAdapter(key_hint(target))

@@ -20,7 +20,7 @@ class Payer(Document):
 class Bill(Document):
     number: AutoNumber
     payer: Ref[Payer, PROTECT, Related("bills")]
-    copied_to: list[Ref[Payer, SET_NULL]] = []
+    copied_to: list[Ref[Payer, SET_NULL, Related("copies")]] = []
     status: str = "draft"
     amount: Decimal | None = None
     tags: list[str] = []

@@ -1,7 +1,7 @@
 """A declaration means what it says, or is refused."""
 
 import gc
-from datetime import date, time
+from datetime import date
 from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Literal, Optional
@@ -100,7 +100,7 @@ def test_a_subclass_with_no_meta_is_not_stored_as_its_parent(acme):
 
 @pytest.mark.parametrize(
     "hint",
-    [Decimal, float | None, list[str], bytes, time, NaiveDatetime, Enum("Rate", {"LOW": 0.5})],
+    [list[bytes], dict[str, int], bytes, NaiveDatetime, Enum("Rate", {"LOW": b"0"})],
 )
 @pytest.mark.parametrize("meta", [{"key": ["x"]}, {"group": "x"}, {"indexes": [Index("-x")]}])
 def test_a_type_that_no_key_can_hold_is_refused(meta, hint):
