@@ -3,6 +3,7 @@
 An application needs only the names here. docs/repositories.md is the reference.
 """
 
+from storage_backends.contrib.search.declaration import FindsParent
 from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
 from storage_backends.documents.fields import Detail, FileName, StoredAs
@@ -54,6 +55,7 @@ __all__ = [
     "DoesNotExist",
     "Duplicate",
     "FileName",
+    "FindsParent",
     "Index",
     "InvalidCommit",
     "InvalidCursor",

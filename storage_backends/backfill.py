@@ -51,6 +51,8 @@ def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Curso
         for slot in SLOTS[cursor.slot :]:
             # Shuts out the writers whose route is older than the announcement.
             store.refresh_fence(slot)
+            if slot != cursor.slot or not cursor.key:
+                _rebuild_extensions(store, schemas, slot)
             for schema in sorted(schemas, key=lambda schema: schema.prefix):
                 start: str | None = max(schema.prefix, cursor.key if slot == cursor.slot else "")
                 while start and (start := _index_page(store, schema, slot, start)):
@@ -59,6 +61,12 @@ def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Curso
             if time.monotonic() > deadline and slot + 1 in SLOTS:
                 return Cursor(slot + 1)
     return None
+
+
+def _rebuild_extensions(store: Store, schemas: Sequence[Schema], slot: int) -> None:
+    for extension in (each for schema in schemas for each in schema.extensions.values()):
+        if not all(map(store.route.indexes.is_complete, extension.marks)):
+            extension.rebuild(slot)
 
 
 def _index_page(store: Store, schema: Schema, slot: int, start: str) -> str | None:
@@ -74,14 +82,11 @@ def _index_page(store: Store, schema: Schema, slot: int, start: str) -> str | No
         for counter in schema.counters
         for change in sorted(changes, key=lambda each: vars(each.document)[counter.field])
     }
-    extended = any(
-        not store.route.indexes.is_complete(m) for e in schema.extensions for m in e.marks
-    )
     needed = [
         # One that was stored before it had an AutoNumber gets one now.
         Save(each.document) if each.lacks_number else each
         for each in changes
-        if extended or each.is_stale or each.lacks_number or each in highest.values()
+        if each.is_stale or each.lacks_number or each in highest.values()
     ]
     try:
         for batch in batches(needed):
@@ -137,6 +142,8 @@ class Reindex(DocumentChange):
             if (ledger := ledger_of(self.entries)) != envelope.ledger_of(record):
                 detail = envelope.unpack(record.value, detail)._replace(ledger=ledger).pack()[1]
             indexes = schema.index_keys(document)
+            for extension in schema.extensions.values():
+                indexes |= extension.index_keys(record.key, document, record)
             self._new = Record(record.key, record.value, detail, indexes, record.files)
             limits.check_record(self._new)
         except (ValidationError, InvalidQuery, InvalidCommit, TooLarge) as error:

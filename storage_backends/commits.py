@@ -90,7 +90,7 @@ class Commit:
         if time.time() < self.store.route.write_delay_until:
             time.sleep(self.store.route.write_delay)
         try:
-            _until_verdict(self.store, self.slot, self._attempt)
+            until_verdict(self.store, self.slot, self._attempt)
         except StorageError as error:
             if self.in_doubt and not isinstance(error, Conflict):
                 raise OutcomeUnknown(_UNKNOWN) from error
@@ -134,7 +134,7 @@ class Commit:
             writes.append(Write(None, marker))
 
         try:
-            versions = _write(to, writes)
+            versions = write_fenced(to, writes)
         except (ConditionFailed, ReplyLost) as error:
             self.versions_are_old = True
             self.in_doubt |= isinstance(error, ReplyLost)
@@ -161,7 +161,7 @@ class Commit:
         else:
             old = next(o for c, o in zip(self.changes, olds, strict=True) if o and c.updates)
             write = Write(old, replace(old))
-        _write(to, [write])
+        write_fenced(to, [write])
         self.in_doubt = False
 
     def _stored(self, to: Destination) -> list[Record | None]:
@@ -219,10 +219,10 @@ def settle(store: Store, slot: int, marker_key: str) -> bool:
     def attempt(to: Destination) -> bool:
         if marker := to.partition.get(marker_key):
             return marker.value != markers.ABORTED
-        _write(to, [Write(None, Record(marker_key, markers.ABORTED, "[]"))])
+        write_fenced(to, [Write(None, Record(marker_key, markers.ABORTED, "[]"))])
         return False
 
-    return _until_verdict(store, slot, attempt)
+    return until_verdict(store, slot, attempt)
 
 
 def rewrite(
@@ -232,10 +232,10 @@ def rewrite(
 
     def attempt(to: Destination) -> None:
         if new := change(old := to.partition.get(key)):
-            _write(to, [Write(old, new)])
+            write_fenced(to, [Write(old, new)])
 
     store.refresh_if_old()
-    _until_verdict(store, slot, attempt)
+    until_verdict(store, slot, attempt)
 
 
 def deliver_messages(
@@ -249,12 +249,12 @@ def deliver_messages(
             for message in messages:
                 deliver(message)
             emptied = markers.marker(marker_key, (), (), markers.attempt_in(marker))
-            _write(to, [Write(marker, replace(marker, value=emptied.value))])
+            write_fenced(to, [Write(marker, replace(marker, value=emptied.value))])
 
-    _until_verdict(store, slot, attempt)
+    until_verdict(store, slot, attempt)
 
 
-def _until_verdict(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
+def until_verdict(store: Store, slot: int, attempt: Callable[[Destination], T]) -> T:
     """Repeat an attempt, wherever the slot is by then, until the store gives a verdict."""
     backoff = Backoff()
     refused = False
@@ -274,7 +274,7 @@ def _until_verdict(store: Store, slot: int, attempt: Callable[[Destination], T])
                 raise
 
 
-def _write(to: Destination, writes: Sequence[Write]) -> list[str]:
+def write_fenced(to: Destination, writes: Sequence[Write]) -> list[str]:
     """Commit behind the fence, with a journal entry during a move, and return the new versions."""
     entry = [journal.entry(to.term, writes)] if to.journaled else []
     return to.partition.commit([check_fence(to.term), *writes, *entry])[1:]

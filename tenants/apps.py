@@ -9,6 +9,7 @@ from tenants import sandbox
 MODULES = [
     "checks",
     "background.tasks",
+    "lifecycle.search",
     "lifecycle.tasks",
     "moves.tasks",
     "provisioning.checks",

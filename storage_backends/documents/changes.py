@@ -65,7 +65,9 @@ class DocumentChange(Change):
         changed = before ^ after
         cells = {self.group + id + entry.split(" ")[0] for id, entry in changed if id[0] == TOTAL}
         shared = cells | {self.group} if cells or schema.uses_head else cells
-        extra = len(schema.extensions) + sum(id[0] in (LINK, CLAIM) for id, _ in changed)
+        extra = sum(id[0] in (LINK, CLAIM) for id, _ in changed)
+        # An extension's tombstone takes two rows, and a record that is not known may have a third.
+        extra += len(schema.extensions) * (2 * (new is None) + bool(self.revision and not old))
         if old or not self.revision:
             rows, size = limits.operations(Write(old, new)), limits.size(Write(old, new))
         elif schema.has_entries or (new and schema.detail_fields):
@@ -86,6 +88,8 @@ class DocumentChange(Change):
     def committed(self, commit_id: str, record: Record | None, placement: str) -> None:
         origin = Origin(self.tenant, self.key, record, placement if record else "")
         set_origin(self.document, origin)
+        for extension in self.schema.extensions.values():
+            extension.committed(self.slot, record)
 
 
 class Save(DocumentChange):
@@ -134,6 +138,8 @@ class Save(DocumentChange):
         self.entries = entries_of(self.whole)
         record = record_of(self._whole, self.key, commit_id, old, ledger_of(self.entries))
         schema = self.document.__schema__
+        for extension in schema.extensions.values():
+            record.indexes = {**record.indexes, **extension.index_keys(self.key, self.whole, old)}
         current_store().route.indexes.keep_only(schema.name, schema.marks)
         return record
 
@@ -157,6 +163,8 @@ class Save(DocumentChange):
 class Delete(DocumentChange):
     def apply(self, old: Record | None, commit_id: str) -> None:
         super().apply(old, commit_id)
+        # A deletion takes its rows out of any index, but search needs a tombstone.
+        current_store().route.indexes.keep_only(f"{self.schema.name}._search", self.schema.marks)
 
 
 class Require(DocumentChange):

@@ -1,13 +1,14 @@
 """What a document class can declare beside its indexes. docs/declarations.md is the reference."""
 
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from django.db.models import Q
 from pydantic import Field
 
-from storage_backends.contract import Write
+from storage_backends.contract import Record
 
 AUTOMATIC = object()
 # A field that save() fills with its group's next number, unless it has one. Until then it is 0.
@@ -58,22 +59,28 @@ class Counter(NamedTuple):
     mark: str
 
 
-class Extension:
+class Extension(ABC):
     """A declaration that an optional part of the library adds. Register it in `extensions`."""
 
-    # As with an index, these are struck by code that lacks them, and then backfilled.
+    # As with an index, these are struck by code that lacks them, and then rebuilt.
     marks: frozenset[str] = frozenset()
 
-    def before_commit(self, changes: Sequence[Any]) -> None:
-        """See this class's saves and deletes. Tasks sent from here go with their commit."""
+    @abstractmethod
+    def index_keys(self, key: str, document: Any, old: Record | None) -> dict[str, str]:
+        """Return at most one more index key for the record that replaces `old`."""
 
-    def writes(self, commit: Any, before: Any, after: Any) -> Iterable[Write]:
-        """Return at most one write to go with a document's change, on each attempt to commit.
+    @abstractmethod
+    def tombstone(self, key: str, commit_id: str) -> Record:
+        """Return a record, with at most one index key, to insert when a document is deleted."""
 
-        `before` and `after` are whole documents or None. In a backfill they are the same.
-        """
-        return ()
+    @abstractmethod
+    def committed(self, slot: int, record: Record | None) -> None:
+        """Learn that a document has been saved or deleted."""
+
+    @abstractmethod
+    def rebuild(self, slot: int) -> None:
+        """Start a slot afresh in a backfill, once every writer there keeps the marks."""
 
 
-# By option of Meta, what builds its extension from the class and the option's value.
+# By option of Meta, what builds its extension from the schema and the option's value.
 extensions: dict[str, Callable[[Any, Any], Extension]] = {}

@@ -84,11 +84,12 @@ class DocumentCommit(Commit):
             if isinstance(change, DocumentChange) and not isinstance(change, Require)
         ]
         writes += self._entry_writes(changed, {write.key: write for write in writes})
-        for change, (old, new) in changed:
-            if extensions := change.schema.extensions:
-                before = read(change.schema.document, old.value, old.detail) if old else None
-                after = before if change.unchanged else change.whole if new else None
-                writes += [w for each in extensions for w in each.writes(self, before, after)]
+        writes += [
+            Write(None, extension.tombstone(change.key, self.id))
+            for change, (_, new) in changed
+            if new is None
+            for extension in change.schema.extensions.values()
+        ]
         writes += self._head_writes(limits.COMMIT_OPERATIONS - sum(map(limits.operations, writes)))
         if self._unnumbered:
             self.attempt = len(self._numberings)

@@ -16,7 +16,7 @@ from django.utils.text import camel_case_to_spaces
 from pydantic import AliasChoices, BaseModel, ConfigDict
 from pydantic_core import to_json, to_jsonable_python
 
-from storage_backends import envelope, keys, limits
+from storage_backends import envelope, keys, limits, rebuildable
 from storage_backends.documents.declarations import (
     AUTOMATIC,
     Counter,
@@ -130,6 +130,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[Any], bool]]] = {
             and all(_is_list_of(str, t.by) and _is_list_of(str, t.sum) for t in v)
         ),
     ),
+    "rebuildable": ("True or False", lambda v: isinstance(v, bool)),
     "expires": ("the name of a datetime field or property", lambda v: isinstance(v, str | None)),
 }
 
@@ -234,14 +235,16 @@ class Schema:
         self._referrers: tuple[list[Any], list[Reference]] = [], []
         self.detail_fields = [name for name in fields if is_detail(hint_of(fields[name]))]
         self._check()
-        self.extensions = [
-            build(document, getattr(meta, option))
+        if getattr(meta, "rebuildable", False):
+            rebuildable.prefixes.add(self.prefix)
+        self.extensions: dict[str, Any] = {
+            option: build(self, getattr(meta, option))
             for option, build in extensions.items()
             if hasattr(meta, option)
-        ]
+        }
         marked: list[Any] = [*orders, *self.uniques, *self.totals, *self.counters]
         self.marks: frozenset[str] = frozenset(each.mark for each in marked).union(
-            map(self._mark, self.guarded), *(each.marks for each in self.extensions)
+            map(self._mark, self.guarded), *(each.marks for each in self.extensions.values())
         )
 
     @property
@@ -254,9 +257,7 @@ class Schema:
 
     @property
     def uses_head(self) -> bool:
-        return bool(
-            self.counters or self.totals or self.guarded or self.extensions or self.referrers
-        )
+        return bool(self.counters or self.totals or self.guarded or self.referrers)
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -313,7 +314,7 @@ class Schema:
         return f"{self.document.__name__}({named})"
 
     def check_field(self, name: str) -> None:
-        if not self._has(name):
+        if not self.has(name):
             raise InvalidQuery(f"{self.document.__name__} has no field or property {name!r}.")
 
     def stored_name(self, name: str) -> str:
@@ -352,7 +353,7 @@ class Schema:
                 indexes.append(Index(name, across_groups=across))
         ordering = tuple(each for each in self.ordering if column(each)[0] != self.group)
         served = [self.key, *(i.fields for i in indexes if not (i.sparse or i.across_groups))]
-        if all(self._has(column(each)[0]) for each in ordering) and not any(
+        if all(self.has(column(each)[0]) for each in ordering) and not any(
             (*fields, *self.key)[: len(ordering)] == ordering for fields in served
         ):
             indexes.append(Index(*ordering))
@@ -420,7 +421,7 @@ class Schema:
             return get_type_hints(getattr(self.document, name).fget).get("return", Any)
         return Any
 
-    def _has(self, name: str) -> bool:
+    def has(self, name: str) -> bool:
         return name in self.document.model_fields or isinstance(
             getattr(self.document, name, None), property
         )
@@ -434,7 +435,7 @@ class Schema:
         indexed += [each.field for each in self.counters]
         problems = [
             *(f"{name!r} is not a field" for name in self.identity if name not in fields),
-            *(f"{name!r} is not a field or property" for name in indexed if not self._has(name)),
+            *(f"{name!r} is not a field or property" for name in indexed if not self.has(name)),
             *(
                 f"{name!r} is a Detail field, so it cannot be a key or be indexed"
                 for name in self.detail_fields

@@ -160,13 +160,6 @@ class _Block:
         with setting(_pending, self):
             if parents := deletions.parents_among(self.changes):
                 self._follow(parents, in_steps)
-            extended = defaultdict(list)
-            for change in self.changes.values():
-                if isinstance(change, Save | Delete):
-                    for extension in change.schema.extensions:
-                        extended[extension].append(change)
-            for extension, its_changes in extended.items():
-                extension.before_commit(its_changes)
         commit = None
         if changes := list(self.changes.values()):
             store = current_store(getattr(changes[0], "tenant", None))

@@ -20,6 +20,7 @@ from storage_backends.contract import read_page
 from storage_backends.exports import archive, snapshot
 from storage_backends.exports.pieces import ExportRow, Piece, Pieces, row_of
 from storage_backends.files.names import matches
+from storage_backends.rebuildable import is_rebuildable
 from storage_backends.routes import Routes
 from storage_backends.slots import SLOTS, Slot
 from storage_backends.spool import Spool
@@ -111,7 +112,7 @@ def _settled_rows(pieces: Pieces, state: ExportState) -> Iterator[ExportRow]:
     # The merge is stable, so a changed row comes before the scanned one that it replaces.
     both = (pieces.read(each, state.cursor) for each in (state.changed, state.scanned))
     for _, versions in groupby(heapq.merge(*both, key=position), position):
-        if (row := next(versions)).line:
+        if (row := next(versions)).line and not is_rebuildable(row.position[1:]):
             yield row
 
 

@@ -13,6 +13,7 @@ from storage_backends.errors import ConditionFailed
 from storage_backends.files.names import is_intact
 from storage_backends.moves.copy import next_page_size, page_size
 from storage_backends.moves.transfer import Mismatch, Transfer
+from storage_backends.rebuildable import is_rebuildable
 from storage_backends.retry import with_retries
 from storage_backends.slots import KeyRange, SlotStage, State
 
@@ -48,7 +49,8 @@ def _verify_records(transfer: Transfer, state: State, span: KeyRange) -> _Verifi
     pages = transfer.read_both(lambda side: read_page(side.key_range, span.start, span.stop, size))
     records, different, cursor = _compare(*pages)
     _recheck(transfer, state, "record", different)
-    checks = [partial(_verify_file, transfer, name) for each in records for name in each.files]
+    needed = (each.files for each in records if not is_rebuildable(each.key))
+    checks = [partial(_verify_file, transfer, name) for names in needed for name in names]
     in_parallel(checks, when=transfer.remote)
     page = next_page_size(records, time.monotonic() - started + transfer.rest_owed())
     rest = span._replace(start=cursor, page=page) if cursor else None

@@ -39,14 +39,14 @@ Task.apply_async = keep
 
 
 def die(title, lands, in_django, older):
-    write = commits._write
+    write = commits.write_fenced
 
     def fatal(*args):
         if lands:
             write(*args)
         os.kill(os.getpid(), signal.SIGKILL)
 
-    commits._write = fatal
+    commits.write_fenced = fatal
     if older:
         Book.__schema__.indexes, Book.__schema__.marks = [], frozenset()
     with transaction.atomic() if in_django else nullcontext():

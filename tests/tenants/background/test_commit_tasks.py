@@ -69,13 +69,13 @@ def next_write(monkeypatch):
     """Hand the next write to the store to a function, which may make it or not."""
 
     def intercept(fault):
-        write = commits._write
+        write = commits.write_fenced
 
         def once(to, writes):
-            monkeypatch.setattr(commits, "_write", write)
+            monkeypatch.setattr(commits, "write_fenced", write)
             return fault(lambda: write(to, writes))
 
-        monkeypatch.setattr(commits, "_write", once)
+        monkeypatch.setattr(commits, "write_fenced", once)
 
     return intercept
 

@@ -1,0 +1,1 @@
+"""Optional parts, built on the documents."""

@@ -1,0 +1,1 @@
+"""Full-text search: immutable segments kept as tenant files, plus the documents changed since."""
