@@ -163,7 +163,8 @@ def _release_placements(tenant: Tenant, deletion: Operation) -> bool:
 
 
 def _forget(tenant: Tenant) -> bool:
-    for placement in tenant.placements.all():
+    # A pool that has been removed took any late upload with it.
+    for placement in tenant.placements.exclude(pool=None):
         with suppress(PlacementGone):
             if placement.model.shared and not purge(connect(placement), STEP):
                 return False

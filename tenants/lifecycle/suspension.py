@@ -17,7 +17,8 @@ def suspend(tenant: Tenant, reason: str = "", *, by: Any = None) -> None:
         raise Refused(f"Keep the reason to {REASON_LENGTH} characters.")
     with transaction.atomic():
         _switch(tenant, True, reason, "This workspace is already suspended, or is not in use.")
-        announce(tenant, "workspace.suspended", "Suspended the workspace", by=by)
+        summary = f"Suspended the workspace: {reason}" if reason else "Suspended the workspace"
+        announce(tenant, "workspace.suspended", summary, by=by)
     text = f"The workspace is suspended. Nothing is lost, and owners can export it.\n\n{reason}"
     notify_owners(tenant, "suspended", text.strip())
 

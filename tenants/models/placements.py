@@ -66,6 +66,8 @@ class Pool(Resource):
     # Placements that have not been released, so move targets and retired ones too.
     used = models.PositiveIntegerField(default=0)
     is_open = models.BooleanField(default=True)
+    # Its recent peak of use, where 1 is all that it can take. Zero unless an app measures it.
+    load = models.FloatField(default=0)
 
     class Meta:
         ordering = ["created"]

@@ -5,8 +5,8 @@ from typing import Any
 from django.db import transaction
 
 from tenants.errors import Refused
-from tenants.exclusion import lock_idle
-from tenants.models import Move, Placement, Tenant
+from tenants.exclusion import Busy, lock_idle
+from tenants.models import Job, Move, Placement, Tenant, subject_of
 from tenants.moves.cleanup import stop_move
 from tenants.moves.tasks import advance_move
 from tenants.provisioning import allocate, needs_move, regions_of
@@ -32,7 +32,10 @@ def start_move(
             region = source.region
         key_uri = key_uri or (source.key_uri if tier.customer_key else "")
         if _is_elsewhere(source, region, key_uri, pool) or needs_move(source, tier):
-            target = allocate(tenant, tier, region=region, key_uri=key_uri, pool=pool)
+            if Job.objects.filter(subject=subject_of(source), task="scale", failed=None).exists():
+                raise Busy("This workspace's throughput is being changed. Try again after that.")
+            like = source if (source.tier, source.model) == (tier.name, tier.model) else None
+            target = allocate(tenant, tier, region=region, key_uri=key_uri, pool=pool, like=like)
         elif source.tier != tier.name:
             target = source
         else:

@@ -10,6 +10,7 @@ from tenants.provisioning.allocation import allocate
 from tenants.provisioning.choices import check_choice, key_instructions, regions_of
 from tenants.provisioning.placements import is_instant, provision, release
 from tenants.provisioning.pools import close_pool, reopen_pool
+from tenants.provisioning.removal import remove_pool
 from tenants.provisioning.throughput import change_tier, needs_move, set_bucket, set_throughput
 from tenants.stores import connect
 
@@ -28,6 +29,7 @@ __all__ = [
     "provision",
     "regions_of",
     "release",
+    "remove_pool",
     "reopen_pool",
     "set_bucket",
     "set_throughput",

@@ -14,7 +14,13 @@ from tenants.provisioning.accounts import (
     services_of,
 )
 from tenants.provisioning.choices import check_choice
-from tenants.provisioning.pools import inherited, named_pool, pool_with_room, throughput_fields
+from tenants.provisioning.pools import (
+    as_set_on,
+    inherited,
+    named_pool,
+    pool_with_room,
+    throughput_fields,
+)
 from tenants.tiers import Tier
 
 
@@ -25,8 +31,16 @@ def allocate(
     region: str = "",
     key_uri: str = "",
     pool: Pool | str | None = None,
+    like: Placement | None = None,
 ) -> Placement:
-    """Reserve room on a tier, in the catalog alone. Raises Refused, or NoRoom, saying why."""
+    """Reserve room on a tier, in the catalog alone. Raises Refused, or NoRoom, saying why.
+
+    It keeps the bucket of `like`, a placement on the same tier, and gets no less throughput.
+    """
+    bucket = like.throughput_bucket if like and tier.has_buckets else tier.throughput_bucket
+    shares = like and tier.model.throughput_of == "pool" and not tier.serverless
+    least_units = like.throughput if like and shares else 0
+    tier = as_set_on(like, tier) if like else tier
     asked_region = region
     region, key_uri = check_choice(tier, region, key_uri)
     if key_uri and _keyed_by(key_uri).exclude(tenant=tenant).exists():
@@ -40,7 +54,7 @@ def allocate(
         workload=tier.workload,
         region=region,
         key_uri=key_uri,
-        throughput_bucket=tier.throughput_bucket,
+        throughput_bucket=bucket,
         **throughput_fields(tier.throughput),
     )
     with transaction.atomic():
@@ -48,7 +62,7 @@ def allocate(
         if pool:
             _join(placement, named_pool(str(pool), tier, asked_region))
         elif tier.model.pool_size:
-            _join(placement, pool_with_room(tier, region))
+            _join(placement, pool_with_room(tier, region, least_units=least_units))
         placement.save(force_insert=True)
         if tier.model.dedicated:
             _take_accounts(placement, tier)

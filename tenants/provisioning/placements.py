@@ -68,8 +68,14 @@ def release(placement: Placement, seconds: float, *, even_if_open: bool = False)
     placement.refresh_from_db(fields=["stage", "state"])
     if placement.state == Placement.State.PURGED:
         return True
-    if placement.stage == Stage.REACHED and not _empty(placement, seconds, even_if_open):
-        return False
+    try:
+        if placement.stage == Stage.REACHED and not _empty(placement, seconds, even_if_open):
+            return False
+    except (Unavailable, PlacementGone):
+        # Another worker may have emptied it meanwhile, and dropped it with its roles.
+        placement.refresh_from_db(fields=["stage"])
+        if placement.stage < Stage.EMPTIED:
+            raise
     if placement.stage < Stage.EMPTIED and not placement.advance(Stage.EMPTIED):
         return False
     try:

@@ -11,9 +11,10 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.functions import Floor, Greatest
 
 from tenants.errors import NoRoom, Refused
-from tenants.models import Account, Pool, RoomLock
+from tenants.models import Account, Pool, Resource, RoomLock, Stage
 from tenants.models.placements import DEDICATED
 from tenants.provisioning.accounts import (
     COSMOS,
@@ -28,13 +29,18 @@ from tenants.provisioning.accounts import (
 )
 from tenants.provisioning.choices import regions_of
 from tenants.stores.conf import Azure
-from tenants.tiers import Throughput, Tier
+from tenants.tiers import Throughput, Tier, all_tiers
 
 _ACCOUNT_NAMES = {COSMOS: r"[a-z0-9][a-z0-9-]{1,42}[a-z0-9]", STORAGE: r"[a-z0-9]{3,24}"}
 
 
-def pool_with_room(tier: Tier, region: str) -> Pool:
-    """Return the oldest open pool with room, or a new one. The caller holds the RoomLock."""
+def pool_with_room(tier: Tier, region: str, *, least_units: int = 0) -> Pool:
+    """Return the quietest open pool with room, or a new one. The caller holds the RoomLock."""
+    return pools_with_room(tier, region, least_units).first() or new_pool(tier, region)
+
+
+def pools_with_room(tier: Tier, region: str, least_units: int = 0) -> QuerySet[Pool]:
+    """Return the open pools that suit, quietest first. Of equally quiet ones the oldest fills."""
     pools = Pool.objects.filter(
         engine=tier.engine,
         isolation=tier.isolation,
@@ -42,11 +48,15 @@ def pool_with_room(tier: Tier, region: str) -> Pool:
         region=region,
         used__lt=F("capacity"),
         is_open=True,
+        throughput__gte=least_units,
     )
     if tier.engine == "cosmos":
         pools = pools.filter(throughput=0) if tier.serverless else pools.exclude(throughput=0)
-    if pool := pools.first():
-        return pool
+    return pools.order_by(Floor(F("load") * 10), "created")
+
+
+def new_pool(tier: Tier, region: str) -> Pool:
+    """Open a pool in any accounts with room. The caller holds the RoomLock."""
     accounts = [account_with_room(service, tier, region) for service in services_of(tier.engine)]
     return open_pool(f"pool{secrets.token_hex(4)}", tier, region, accounts)
 
@@ -78,7 +88,8 @@ def close_pool(pool: Pool, *, with_account: bool = False) -> None:
 
 
 def reopen_pool(pool: Pool) -> None:
-    Pool.objects.filter(pk=pool.pk).update(is_open=True)
+    if not Pool.objects.filter(pk=pool.pk, stage__lt=Stage.EMPTIED).update(is_open=True):
+        raise Refused(f"The pool {pool} is being removed.")
     _records_account(pool).update(is_open=True)
 
 
@@ -92,6 +103,22 @@ def inherited(pool: Pool) -> dict[str, Any]:
 
 def throughput_fields(throughput: Throughput | None) -> dict[str, Any]:
     return {"throughput": throughput.units, "autoscale": throughput.autoscale} if throughput else {}
+
+
+def as_set_on(resource: Resource, tier: Tier) -> Tier:
+    """Return a tier with the throughput that a pool or placement of that tier has been given."""
+    if resource.model is not tier.model or tier.serverless or not resource.throughput:
+        return tier
+    mode: Any = "autoscale" if resource.autoscale else "manual"
+    return tier.model_copy(update={"throughput": Throughput(mode=mode, units=resource.throughput)})
+
+
+def give_back_share(pool: Pool) -> None:
+    """Return to its account what a pool set aside when it opened."""
+    alike = [t for t in all_tiers() if (t.model, t.workload) == (pool.model, pool.workload)]
+    # Where tiers disagree, the least keeps the account within its limit.
+    share = min((_share(tier, pool.capacity) for tier in alike), default=0)
+    _records_account(pool).update(load=Greatest(F("load") - share, 0))
 
 
 def _records_account(pool: Pool) -> QuerySet[Account]:
@@ -124,8 +151,7 @@ def open_pool(name: str, tier: Tier, region: str, accounts: list[Account]) -> Po
         pool.capacity = _room(records, tier)
         if not pool.capacity:
             raise NoRoom(f"The {records} is at its limit of {records.limit:,} {records.unit}.")
-        load = tier.model.pool_resources + pool.capacity * _load_of_each(tier)
-        Account.objects.filter(pk=records.pk).update(load=F("load") + load)
+        Account.objects.filter(pk=records.pk).update(load=F("load") + _share(tier, pool.capacity))
     pool.save(force_insert=True)
     return pool
 
@@ -137,6 +163,19 @@ def _room(account: Account, tier: Tier) -> int:
     if spare < 0:
         return 0
     return min(size, spare // each) if each else size
+
+
+def pools_an_account(tier: Tier) -> list[int]:
+    """Return the capacities of the pools that would fill an empty account."""
+    account, sizes = Account(service=services_of(tier.engine)[0]), []
+    while size := _room(account, tier):
+        sizes.append(size)
+        account.load += _share(tier, size)
+    return sizes
+
+
+def _share(tier: Tier, capacity: int) -> int:
+    return tier.model.pool_resources + capacity * _load_of_each(tier)
 
 
 def _load_of_each(tier: Tier) -> int:

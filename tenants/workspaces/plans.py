@@ -1,16 +1,18 @@
 """Plan changes: an owner asks, the billing hook or an operator decides, and a move follows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from pydantic import ImportString
 
 from tenants.conf import Section
 from tenants.errors import Refused
 from tenants.exclusion import lock_idle
-from tenants.models import Membership, Placement, Role, Tenant
+from tenants.models import Membership, Move, Placement, Role, Tenant
 from tenants.moves.actions import start_move
 from tenants.people import Member
 from tenants.provisioning import check_choice
@@ -92,6 +94,7 @@ def pending_request(tenant: Tenant) -> PlanRequest | None:
 
 def approve(plan_request: PlanRequest, *, by: Any = None) -> None:
     """Start the move. If it cannot start, this raises Refused and the request stays pending."""
+    close_outdated_request(plan_request.tenant)
     _start(plan_request, by=by)
     _tell(plan_request, "approved", "The move has begun. The workspace stays in use throughout.")
 
@@ -100,6 +103,27 @@ def decline(plan_request: PlanRequest, *, by: Any = None, note: str = "") -> Non
     """Raises Refused if it is no longer pending. The owners are shown the note."""
     _decline(plan_request, by=by, note=note)
     _tell(plan_request, "declined", note or "The workspace stays on its present plan.")
+
+
+def close_outdated_request(tenant: Tenant) -> None:
+    """Settle a pending request that a change of plan, region or key has overtaken."""
+    if not (asked := pending_request(tenant)):
+        return
+    since = tenant.moves.filter(phase=Move.Phase.DONE, ended__gt=asked.requested)
+    alike = since.filter(
+        from_tier=F("to_tier"),
+        source__region=F("target__region"),
+        source__key_uri=F("target__key_uri"),
+    )
+    if not (move := since.exclude(pk__in=alike).first()):
+        return
+    now = (move.to_tier, move.target.region, move.target.key_uri)
+    with suppress(Refused), transaction.atomic():
+        if now == (asked.tier, asked.region, asked.key_uri):
+            _decide(asked, PlanRequest.State.APPROVED, by=None)
+        else:
+            note = f"The workspace has since moved to {move.to_tier.capitalize()}."
+            _decline(asked, by=None, note=note)
 
 
 @transaction.atomic
@@ -128,9 +152,9 @@ def _decline(asked: PlanRequest, *, by: Any, note: str) -> None:
 def _decide(asked: PlanRequest, state: PlanRequest.State, *, by: Any, note: str = "") -> None:
     pending = PlanRequest.objects.filter(pk=asked.pk, state=PlanRequest.State.PENDING)
     if not pending.update(state=state, note=note, decided=timezone.now()):
-        raise Refused("This request has already been decided or withdrawn.")
+        raise Refused("This request has already been decided or withdrawn, or a move overtook it.")
     summary = f"The request for the {asked.tier.capitalize()} plan was {state}"
-    record(asked.tenant, f"plan.{state}", summary, by=by)
+    record(asked.tenant, f"plan.{state}", f"{summary}: {note}" if note else summary, by=by)
 
 
 def _tell(asked: PlanRequest, verdict: str, text: str) -> None:

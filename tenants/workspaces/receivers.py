@@ -7,10 +7,12 @@ from django.dispatch import receiver
 from tenants import signals
 from tenants.models import Membership, Move, Tenant
 from tenants.moves.signals import move_ended
+from tenants.moves.wording import journey
 from tenants.web.links import workspace_url
 from tenants.workspaces.audit import record
 from tenants.workspaces.invitations import ask_for_proof
 from tenants.workspaces.mail import tell_owners
+from tenants.workspaces.plans import close_outdated_request
 
 
 @receiver(signals.tenant_changed)
@@ -36,13 +38,15 @@ def offer_proof(membership: Membership, **kwargs: Any) -> str:
 @receiver(move_ended)
 def report_plan_change(move: Move, **kwargs: Any) -> None:
     old, new = move.from_tier.capitalize(), move.to_tier.capitalize()
-    # The operator moving a tenant between pools is no change of plan.
-    if old == new and not move.tenant.memberships.filter(user=move.requested_by_id).exists():
-        return
-    if move.phase == Move.Phase.DONE:
-        subject, text = f"now on {new}", f"Moved from {old} to {new}"
+    arrived = move.phase == Move.Phase.DONE
+    if arrived:
+        close_outdated_request(move.tenant)
+        subject, text = f"now on {new}", f"Moved from {journey(move)}"
     else:
         subject, text = f"still on {old}", f"The move to {new} ended early, and nothing was lost"
     record(move.tenant, f"plan.move_{move.phase}", text)
-    link = workspace_url("workspace:plan", tenant=move.tenant)
-    tell_owners(move.tenant, subject, f"{text}. {move.problem}\n\n{link}\n")
+    # The operator moving a tenant between pools of one region is nothing to mail its owners about.
+    alike = old == new and move.source.region == move.target.region
+    if not alike or move.tenant.memberships.filter(user=move.requested_by_id).exists():
+        link = workspace_url("workspace:plan", tenant=move.tenant)
+        tell_owners(move.tenant, subject, f"{text}. {move.problem}\n\n{link}\n")

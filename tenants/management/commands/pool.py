@@ -15,11 +15,12 @@ from tenants.models.placements import DEDICATED
 from tenants.provisioning import QUEUE, close_pool, reopen_pool, set_throughput
 from tenants.provisioning.placements import provision_pool
 from tenants.provisioning.pools import add_pool, get_pool
+from tenants.provisioning.removal import remove_pool
 from tenants.tiers import Throughput, get_tier
 
 
 class Command(BaseCommand):
-    help = "Register, list and close the pools that tenants are placed in."
+    help = "Register, list, close and remove the pools that tenants are placed in."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -41,6 +42,7 @@ class Command(BaseCommand):
         action.add_argument("--workload", help="another than the tier's, to fill it only by moves")
         on_a_pool(close).add_argument("--account", action="store_true", help="and its account")
         on_a_pool(reopen)
+        on_a_pool(remove)
         modes = on_a_pool(throughput).add_mutually_exclusive_group(required=True)
         modes.add_argument("--manual", type=int, metavar="RU/S")
         modes.add_argument("--autoscale", type=int, metavar="MOST")
@@ -98,6 +100,14 @@ def reopen(out: OutputWrapper, options: Options) -> None:
     """Place workspaces in a closed pool, and pools in its account, again."""
     reopen_pool(pool := get_pool(options["name"]))
     out.write(f"Reopened {pool}.")
+
+
+def remove(out: OutputWrapper, options: Options) -> None:
+    """Delete a pool that both the catalog and its store show to be empty, and wait for that."""
+    pool = get_pool(options["name"])
+    while not remove_pool(pool):
+        time.sleep(0.5)
+    out.write(f"Removed {pool}.")
 
 
 def throughput(out: OutputWrapper, options: Options) -> None:

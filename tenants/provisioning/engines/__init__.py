@@ -1,5 +1,6 @@
 """Make and drop each engine's isolation models. An SDK loads only where a tier uses it."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from typing import Protocol, cast
@@ -13,6 +14,12 @@ class Engine(Protocol):
 
     def build_pool(self, pool: Pool) -> None:
         """Make whatever is missing of what a pool's placements share."""
+
+    def contents(self, pool: Pool) -> Iterator[tuple[str, str]]:
+        """Yield the key and value of every record in a shared pool, whoever's it is."""
+
+    def drop_pool(self, pool: Pool) -> None:
+        """Remove what build_pool() made. Raises Refused if it holds a placement's container."""
 
     def build(self, placement: Placement) -> None:
         """Make whatever is missing of what belongs to this placement alone."""

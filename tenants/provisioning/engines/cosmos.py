@@ -1,12 +1,15 @@
 """The Cosmos DB models. They differ in which database and container, and in whose throughput."""
 
+from collections.abc import Iterator
+
 from storage_backends import Unavailable
 from storage_backends.cosmos import KeyRevoked
+from storage_backends.cosmos.transport import operation
 from tenants.errors import Refused
 from tenants.models import Placement, Pool
 from tenants.provisioning.accounts import COSMOS, STORAGE, outlives
 from tenants.provisioning.admins import cosmos_admin, storage_admin
-from tenants.stores.cosmos import CosmosPath, container_of
+from tenants.stores.cosmos import CosmosPath, container_of, cosmos_account
 from tenants.tiers import Throughput
 
 
@@ -17,6 +20,29 @@ def build_pool(pool: Pool) -> None:
         _create(pool, container_of(pool))
         cosmos_admin(pool.account).grant(container_of(pool))
         storage_admin(pool.files_account).create_container(pool.name)
+
+
+def contents(pool: Pool) -> Iterator[tuple[str, str]]:
+    account = cosmos_account(pool.account)
+    with account.container(*container_of(pool)) as container, operation("range"):
+        for item in container.read_all_items():
+            yield item["id"].removeprefix(f"{item['scope']}-"), item["data"]
+
+
+def drop_pool(pool: Pool) -> None:
+    if not pool.model.pool_resources:
+        return
+    admin = cosmos_admin(pool.account)
+    own = {container_of(pool).container} if pool.model.shared else set()
+    if left := sorted(set(admin.containers(pool.name)) - own):
+        raise Refused(
+            f"The database {pool} still holds the container {left[0]}, so it was left alone. "
+            "Run `manage.py tenant reconcile`, or delete that container if it is nobody's."
+        )
+    if pool.model.shared:
+        admin.delete(container_of(pool))
+        storage_admin(pool.files_account).delete_container(pool.name)
+    admin.delete(CosmosPath(pool.name))
 
 
 def build(placement: Placement) -> None:

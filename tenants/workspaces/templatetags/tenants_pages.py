@@ -1,5 +1,6 @@
 """What the workspace pages need: menus, icons, and a move in words."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from tenants.context import active_scope
 from tenants.moves import wording
 from tenants.people import current_member
 from tenants.web.addresses import is_enabled
+from tenants.web.links import site_url
 from tenants.web.permissions import rule_of
 from tenants.workspaces.accounts import account_pages
 
@@ -53,6 +55,15 @@ def settings_pages(request: HttpRequest) -> list[dict[str, Any]]:
             current = request.path == url if name == "general" else request.path.startswith(url)
             links.append({"url": url, "label": label, "icon": icon, "current": current})
     return links
+
+
+@register.simple_tag
+def console_url(user: Any) -> str:
+    """Return the console's address for an operator, in a project that has one, or else ""."""
+    with suppress(NoReverseMatch):
+        if getattr(user, "is_staff", False) and user.has_perm("tenants.view_console"):
+            return site_url("console:index")
+    return ""
 
 
 @register.simple_tag

@@ -72,6 +72,13 @@
 
   // A refusal replaces the page only if its view asks for that, so what was typed stays.
   on("htmx:beforeSwap", ({ detail }) => {
+    // A poll that was led elsewhere, as after signing out, has no part of this page to show.
+    const { verb, triggeringEvent, path } = detail.requestConfig;
+    const led = new URL(detail.xhr.responseURL).pathname !== new URL(path, location).pathname;
+    if (verb === "get" && !triggeringEvent && led) {
+      detail.shouldSwap = false;
+      return location.reload();
+    }
     if (!detail.isError) return;
     if (detail.xhr.getResponseHeader("HX-Reswap")) {
       Object.assign(detail, { shouldSwap: true, isError: false });
