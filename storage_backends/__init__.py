@@ -7,7 +7,8 @@ from storage_backends.contrib.search.declaration import FindsParent
 from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
 from storage_backends.documents.fields import Detail, FileName, StoredAs
-from storage_backends.documents.query import Page, Query
+from storage_backends.documents.query import Manager, Query
+from storage_backends.documents.reading import Page, Values
 from storage_backends.documents.references import Ref, Related
 from storage_backends.documents.schema import Index
 from storage_backends.documents.transactions import (
@@ -31,6 +32,7 @@ from storage_backends.errors import (
     KeyReused,
     MissingIndex,
     MissingReference,
+    MultipleObjectsReturned,
     NoTenant,
     OutcomeUnknown,
     ProtectedError,
@@ -61,8 +63,10 @@ __all__ = [
     "InvalidCursor",
     "InvalidQuery",
     "KeyReused",
+    "Manager",
     "MissingIndex",
     "MissingReference",
+    "MultipleObjectsReturned",
     "NoTenant",
     "OutcomeUnknown",
     "Page",
@@ -77,6 +81,7 @@ __all__ = [
     "Unavailable",
     "Unreadable",
     "Unstorable",
+    "Values",
     "WrongTenant",
     "atomic",
     "bulk_delete",

@@ -86,6 +86,7 @@ class Commit:
 
     def run(self) -> None:
         """Raises Conflict, TooLarge or Unavailable, having written nothing, or OutcomeUnknown."""
+        self.store.commits += 1
         self.store.refresh_if_old()
         if time.time() < self.store.route.write_delay_until:
             time.sleep(self.store.route.write_delay)

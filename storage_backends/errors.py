@@ -1,5 +1,6 @@
 """Every error that storage raises. A vendor's exception is chained underneath."""
 
+from django.core import exceptions
 from django.db import IntegrityError, models
 
 
@@ -46,7 +47,11 @@ class DetailNotLoaded(StorageError):
 
 
 class DoesNotExist(StorageError):
-    pass
+    """No such document or file. Each document class has a subclass of its own."""
+
+
+class MultipleObjectsReturned(StorageError, exceptions.MultipleObjectsReturned):
+    """More than one document matches a get(). Each document class has a subclass of its own."""
 
 
 class Conflict(StorageError):

@@ -4,7 +4,8 @@ This is a stored format: changing it orphans every record. Its test vectors pin 
 """
 
 from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from enum import Enum
 from string import ascii_lowercase, ascii_uppercase, digits
 from uuid import UUID
@@ -17,6 +18,12 @@ _ALPHABET = f"{END}-{digits}={ascii_uppercase}_{ascii_lowercase}~"
 _MIRROR = str.maketrans(_ALPHABET, _ALPHABET[::-1])
 _COMPLEMENT = str.maketrans(digits, digits[::-1])
 _BASE36 = digits + ascii_lowercase
+# Enough for the smallest float.
+_MOST_PLACES = 350
+
+
+class Encoded(str):
+    """A part that is encoded already, such as the group in a record's key."""
 
 
 def join(values: Iterable[object]) -> str:
@@ -34,6 +41,12 @@ def after(prefix: str) -> str:
     return prefix[:-1] + "$"
 
 
+def starting_with(text: str, descending: bool = False) -> tuple[str, str]:
+    """Return the range of the parts whose text starts with this one, which is not empty."""
+    start = part(text, descending)[: -2 if descending else -1]
+    return start, start + "~~"
+
+
 def just_after(key: str) -> str:
     """Return the bound from which a range resumes once it has given this key."""
     return key + END
@@ -43,12 +56,20 @@ def _encode(value: object) -> str:
     match value:
         case Enum():
             return _encode(value.value)
+        case Encoded():
+            return value.removesuffix(END)
         case str():
             return value.translate(_ESCAPES) or "-"
         case None:
             return ""
         case int():
             return _encode_integer(int(value))
+        case Decimal() | float():
+            return _encode_decimal(Decimal(str(value)))
+        case timedelta():
+            return _encode_integer(value // timedelta.resolution)
+        case time() if value.tzinfo is None:
+            return f"{value:%H%M%S%f}"
         case datetime():
             if value.utcoffset() is None:
                 raise InvalidQuery(f"{value} has no time zone, so it cannot be ordered. Add one.")
@@ -59,8 +80,8 @@ def _encode(value: object) -> str:
         case UUID():
             return value.hex
     raise InvalidQuery(
-        f"A {type(value).__name__} cannot be part of a key or index. Use str, int, bool, date, "
-        "datetime, UUID, an enum of those, or None."
+        f"A {type(value).__name__} cannot be part of a key or index. Use str, a number, bool, "
+        "date, datetime, a time with no zone, timedelta, UUID, an enum of those, or None."
     )
 
 
@@ -72,6 +93,17 @@ def _encode_integer(number: int) -> str:
     if number >= 0:
         return ascii_lowercase[len(text) - 1] + text
     return ascii_uppercase[-len(text)] + text.translate(_COMPLEMENT)
+
+
+def _encode_decimal(number: Decimal) -> str:
+    """Follow the floor with the fraction's digits, so that 7, 7.0 and 7.00 are one key."""
+    places = -int(number.as_tuple().exponent) if number.is_finite() else None
+    if places is None or abs(places) > _MOST_PLACES:
+        raise InvalidQuery(f"A number in a key is finite, with at most {_MOST_PLACES} places.")
+    places = max(places, 0)
+    top, bottom = number.as_integer_ratio()
+    floor, fraction = divmod(top * 10**places // bottom, 10**places)
+    return _encode_integer(floor) + str(fraction).zfill(places).rstrip("0")
 
 
 class _Escapes(dict[int, str]):

@@ -60,6 +60,8 @@ class Store:
         self.route = route
         # The files that no record names, and that no commit still in doubt could come to name.
         self.uploads: Uploads = {}
+        # How many commits it has begun, by which rows that were read ahead are known to be old.
+        self.commits = 0
         self._routes = routes
         self._route_read_at = time.monotonic()
         self._handed_over: set[tuple[int, int]] = set()
@@ -142,6 +144,10 @@ class Store:
     def refresh_if_old(self) -> bool:
         return time.monotonic() - self._route_read_at > ROUTE_TRUSTED_FOR and self.refresh()
 
+    def check_active(self) -> None:
+        """Raise NoTenant or WrongTenant unless this store's tenant is the active one."""
+        current_store(self.tenant)
+
     def discard_uploads(self) -> None:
         # What cannot be deleted now goes with its placement, and is no reason to fail a request.
         with suppress(Unavailable, OSError):
@@ -174,6 +180,10 @@ def activate(store: Store | None) -> Iterator[None]:
         _current.reset(token)
         if store:
             store.discard_uploads()
+
+
+def active_tenant() -> str | None:
+    return store.tenant if (store := _current.get()) else None
 
 
 def current_store(owner: str | None = None) -> Store:

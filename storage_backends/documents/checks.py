@@ -21,7 +21,7 @@ from storage_backends.documents.fields import (
     is_detail,
     parameters,
 )
-from storage_backends.documents.lookups import operand_of
+from storage_backends.documents.operands import operand_of
 from storage_backends.documents.references import Link, Reference, key_hint
 from storage_backends.documents.schema import Schema
 from storage_backends.errors import InvalidQuery

@@ -110,7 +110,7 @@ def _check_saved_children(changes: Mapping[str, Change], parents: list[BaseDocum
 
 def _query(reference: Reference, parent: Mapping[str, Any]) -> Any:
     # Without an order of its own, Meta.ordering could ask for an index that there is not.
-    return reference.source.objects.filter(**reference.children(parent)).order_by().scan()
+    return reference.source._base_manager.filter(**reference.children(parent)).order_by().scan()
 
 
 def _may_be_protected(cls: Any, seen: set[type]) -> bool:

@@ -265,13 +265,6 @@ def new_token() -> str:
     return secrets.token_urlsafe(6)
 
 
-def holder(store: Store, unique: Unique, group: str, values: Sequence[Any]) -> str | None:
-    """Return the record key of the document that claims these values in an encoded group."""
-    key = entries.record_key(unique.id, group, entries.digest(values))
-    claim = store.read_slot(slot_of(group), lambda to: to.partition.get(key))
-    return heads.key_in(claim.value) if claim else None
-
-
 def claimants(store: Store, schema: Schema, unique: Unique, group: str) -> dict[str, list[str]]:
     """Read a whole group, and return the record keys of the documents with each unique value."""
     found = defaultdict(list)

@@ -7,7 +7,7 @@ a backfill can be repeated or interrupted without counting anything twice.
 
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from itertools import product
 from typing import Any
@@ -18,10 +18,13 @@ from pydantic_core import to_jsonable_python
 from storage_backends import keys, limits
 from storage_backends.documents import heads
 from storage_backends.documents.declarations import Tally, Unique
-from storage_backends.documents.lookups import parse_filter
+from storage_backends.documents.lookups import parse, passes
 from storage_backends.documents.schema import BaseDocument, Schema
+from storage_backends.documents.terms import Scope
 from storage_backends.envelope import Ledger
 from storage_backends.errors import TooLarge
+from storage_backends.slots import slot_of
+from storage_backends.store import Store
 
 # The first letter of a declaration's id says what its entries are.
 LINK, CLAIM, TOTAL, REFERENCE = "l", "u", "t", "r"
@@ -76,6 +79,13 @@ def record_key(id: str, group: str, entry: str) -> str:
     return heads.CLAIMS + id + keys.END + group + entry + keys.END
 
 
+def holder(store: Store, unique: Unique, group: str, values: Sequence[Any]) -> str | None:
+    """Return the record key of the document that claims these values in an encoded group."""
+    key = record_key(unique.id, group, digest(values))
+    claim = store.read_slot(slot_of(group), lambda to: to.partition.get(key))
+    return heads.key_in(claim.value) if claim else None
+
+
 def cell_change(id: str, entry: str, values: Any, sign: int) -> tuple[str, heads.Amounts]:
     """Return the cell that a total's entry belongs to, and what adding or removing it does."""
     cell, *addends = entry.split(" ")
@@ -93,13 +103,7 @@ def meets(document: BaseDocument, condition: Q | None) -> bool:
 @cache
 def predicate(schema: Schema, condition: Q) -> Any:
     """Return a test of a condition. Raises InvalidQuery if the class cannot meet it."""
-    children: Any = condition.children
-    tests = [
-        predicate(schema, each) if isinstance(each, Q) else parse_filter(schema, *each).matches
-        for each in children
-    ]
-    combine = all if condition.connector == Q.AND else any
-    return lambda document: combine(test(document) for test in tests) != condition.negated
+    return partial(passes, filters=parse(Scope(schema, {}), condition))
 
 
 def _amounts(tally: Tally, document: BaseDocument) -> dict[str, Any]:

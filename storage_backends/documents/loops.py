@@ -8,11 +8,11 @@ from storage_backends.documents import merge
 from storage_backends.documents.merge import Row
 from storage_backends.documents.planner import Plan, Position
 from storage_backends.documents.schema import BaseDocument
+from storage_backends.documents.sorting import Seen
 from storage_backends.spool import Spool
 from storage_backends.store import Store
 
 FIRST_READ = 250
-KEYS_IN_MEMORY = 2000
 
 _open: ContextVar[tuple["ref[Loop]", ...]] = ContextVar("loops", default=())
 
@@ -26,16 +26,15 @@ class Loop:
 
     def __init__(self, store: Store, plan: Plan, details: bool) -> None:
         self._store, self._plan, self._details = store, plan, details
-        self._recent: set[str] = set()
-        self._earlier: Spool | None = None
+        self._visited = Seen()
         self._last: Position | None = None
         self._remaining: Spool | None = None
 
     def __iter__(self) -> Iterator[Row]:
         _open.set((*(each for each in _open.get() if each()), ref(self)))
         for row in self._rows():
-            if not self._visited(row.key):
-                self._visit(row)
+            if self._visited.add(row.key):
+                self._last = row.position
                 yield row
 
     def still_holds(self, document: BaseDocument) -> bool:
@@ -47,7 +46,7 @@ class Loop:
             self._remaining is None
             and tenant == self._store.tenant
             and key.startswith(self._plan.schema.prefix)
-            and not self._visited(key)
+            and key not in self._visited
             and self._plan.position_of(document)
         ):
             rows = merge.rows(
@@ -65,17 +64,6 @@ class Loop:
                 size = merge.LARGEST_DETAILED_READ
                 yield from merge.fetch(self._store, wanted, size, self._details)
                 return
-
-    def _visited(self, key: str) -> bool:
-        return key in self._recent or (self._earlier is not None and key in self._earlier)
-
-    def _visit(self, row: Row) -> None:
-        if len(self._recent) == KEYS_IN_MEMORY:
-            self._earlier = self._earlier or Spool()
-            self._earlier.put((key, None) for key in self._recent)
-            self._recent.clear()
-        self._recent.add(row.key)
-        self._last = row.position
 
 
 def before_save(tenant: str, key: str, document: BaseDocument) -> None:

@@ -2,7 +2,8 @@
 
 import heapq
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -10,12 +11,12 @@ from typing import NamedTuple
 from storage_backends import keys, retry
 from storage_backends.concurrency import in_parallel
 from storage_backends.contract import IndexEntry, Record, read_page, read_pages
-from storage_backends.documents.planner import Branch, Plan, Position
-from storage_backends.documents.records import parse
-from storage_backends.documents.schema import group_in
+from storage_backends.documents import heads, records
+from storage_backends.documents.planner import Branch, Plan, Position, sort_key
+from storage_backends.documents.schema import BaseDocument, Order, group_in
+from storage_backends.documents.sorting import in_order
 from storage_backends.errors import Unavailable
 from storage_backends.slots import slot_of
-from storage_backends.spool import Spool
 from storage_backends.store import Destination, Store
 
 LARGEST_READ = 1000
@@ -41,13 +42,38 @@ def rows(
 ) -> Iterator[Row]:
     """Yield the rows past a position, reading about `expected` from each branch at first."""
     size = min(expected, LARGEST_DETAILED_READ)
+    if plan.sort:
+        found = _sort(store, plan, after)
+        return fetch(store, found, size, details) if details else found
+    if plan.source:
+        ranked = (Row(Position(f"{n:012}", ""), key) for n, key in enumerate(plan.source()))
+        return fetch(store, (r for r in ranked if not after or r.position > after), size, details)
     if plan.by_whole_keys:
         ahead = (branch for branch in plan.branches if branch.start_after(after) == branch.start)
         wanted = sorted(Row(branch.position(branch.start), branch.start) for branch in ahead)
         return fetch(store, iter(wanted), size, details)
-    if plan.order.name and not store.route.indexes.is_complete(plan.order.mark):
+    if not _is_complete(store, plan):
         return fetch(store, _sort_without_index(store, plan, after), size, details)
-    return _merge(store, plan, after, expected, details)
+    read = partial(_read, plan.order, details)
+    most = LARGEST_DETAILED_READ if details else LARGEST_READ
+    found = _merge(store, plan, after, read, min(expected, most), most)
+    if not plan.order.each:
+        return found
+    # A document may have changed since its link was read, or have several links in the ranges.
+    return (
+        row
+        for row in fetch(store, found, size, details)
+        if plan.position_of(_document(plan, row.value)) == row.position
+    )
+
+
+def positions(store: Store, plan: Plan, expected: int) -> Iterator[Row]:
+    """As rows(), but reading as little of each document as the plan allows."""
+    direct = not (plan.sort or plan.source or plan.by_whole_keys or plan.repeats)
+    if not (direct and _is_complete(store, plan)):
+        return rows(store, plan, None, expected, details=False)
+    read = partial(_read, plan.order, False) if plan.order.name else _read_keys
+    return _merge(store, plan, None, read, min(expected, LARGEST_READ), LARGEST_READ)
 
 
 def fetch(store: Store, wanted: Iterator[Row], size: int, details: bool) -> Iterator[Row]:
@@ -74,14 +100,24 @@ def _get(store: Store, wanted: list[str]) -> dict[str, tuple[Record, str]]:
     return {each[0].key: each for result in results for each in result}
 
 
-def _merge(
-    store: Store, plan: Plan, after: Position | None, expected: int, details: bool
-) -> Iterator[Row]:
-    most = LARGEST_DETAILED_READ if details else LARGEST_READ
-    size = min(expected, most)
+def _is_complete(store: Store, plan: Plan) -> bool:
+    return not plan.order.name or store.route.indexes.is_complete(plan.order.mark)
 
+
+def _document(plan: Plan, value: str) -> BaseDocument:
+    return records.read(plan.schema.document, value)
+
+
+def _merge(
+    store: Store,
+    plan: Plan,
+    after: Position | None,
+    reader: Callable[[Branch, str, int, Destination], _Chunk],
+    size: int,
+    most: int,
+) -> Iterator[Row]:
     def read(branch: Branch, start: str, size: int) -> _Chunk:
-        call = partial(_read, plan.order.name, branch, start, size, details)
+        call = partial(reader, branch, start, size)
         return store.read_slot(branch.slot, call) if start < branch.stop else ([], None)
 
     def stream(branch: Branch, chunk: _Chunk, size: int) -> Iterator[Row]:
@@ -97,16 +133,24 @@ def _merge(
     return heapq.merge(*map(partial(stream, size=size), plan.branches, chunks))
 
 
+def _read_keys(branch: Branch, start: str, size: int, to: Destination) -> _Chunk:
+    found, cursor = read_page(to.partition.list_keys, start, branch.stop, size)
+    return [Row(branch.position(key), key) for key in found], cursor
+
+
 def _read(
-    index: str | None, branch: Branch, start: str, size: int, details: bool, to: Destination
+    order: Order, details: bool, branch: Branch, start: str, size: int, to: Destination
 ) -> _Chunk:
     def whole(at: str, record: Record) -> Row:
         return Row(branch.position(at), record.key, record.value, record, to.placement.id)
 
-    if details and index is None:
-        records, cursor = read_page(to.partition.key_range, start, branch.stop, size)
-        return [whole(record.key, record) for record in records], cursor
+    if details and order.name is None:
+        page, cursor = read_page(to.partition.key_range, start, branch.stop, size)
+        return [whole(record.key, record) for record in page], cursor
+    index = None if order.each else order.name
     entries, cursor = read_page(partial(to.partition.index_range, index), start, branch.stop, size)
+    if order.each:
+        return [Row(branch.position(at), heads.key_in(link)) for at, _, link in entries], cursor
     if not (details and index):
         return [Row(branch.position(at), key, value) for at, key, value in entries], cursor
     found = to.partition.get_many([entry.key for entry in entries])
@@ -118,6 +162,19 @@ def _read(
     ], cursor
 
 
+def _sort(store: Store, plan: Plan, after: Position | None) -> Iterator[Row]:
+    """Read every match, and yield those past a position in the order of the plan's `sort`."""
+    unsorted = rows(store, replace(plan, sort=()), None, LARGEST_READ, details=False)
+    pairs = (
+        (rest, (row.key, row.value))
+        for row in unsorted
+        if plan.admits(document := _document(plan, row.value))
+        and (rest := sort_key(document, plan.sort) + row.key) > (after.rest if after else "")
+    )
+    for rest, (key, value) in in_order(pairs):
+        yield Row(Position(rest, ""), key, value)
+
+
 def _sort_without_index(store: Store, plan: Plan, after: Position | None) -> Iterator[Row]:
     """Yield the position and key of each row that an index still being built would give.
 
@@ -127,18 +184,22 @@ def _sort_without_index(store: Store, plan: Plan, after: Position | None) -> Ite
     def listing(slot: int, start: str, stop: str, size: int) -> list[IndexEntry]:
         return store.read_slot(slot, lambda to: to.partition.index_range(None, start, stop, size))
 
-    deadline, schema, spool = time.monotonic() + retry.TIMEOUT, plan.schema, Spool()
-    groups = {(each.slot, each.prefix.partition(keys.END)[0] + keys.END) for each in plan.branches}
-    for slot, group in sorted(groups):
-        start, read = schema.prefix + group, partial(listing, slot)
-        for entries, more in read_pages(read, start, keys.after(start), LARGEST_READ):
-            spool.put(
-                # A space sorts before any character of a key.
-                (" ".join(position), key)
-                for _, key, value in entries
-                if (position := plan.position_of(parse(schema.document, value), after))
-            )
-            if more and time.monotonic() > deadline:
-                raise Unavailable("This list is being prepared. Try again in a few minutes.")
-    for joined, key in spool:
+    def group(branch: Branch) -> str:
+        rest = branch.prefix.removeprefix(plan.order.prefix if plan.order.each else "")
+        return "" if plan.order.across else rest.partition(keys.END)[0] + keys.END
+
+    def found() -> Iterator[tuple[str, str]]:
+        for slot, start in sorted({(b.slot, plan.schema.prefix + group(b)) for b in plan.branches}):
+            read = partial(listing, slot)
+            for entries, more in read_pages(read, start, keys.after(start), LARGEST_READ):
+                for _, key, value in entries:
+                    position = plan.position_of(_document(plan, value))
+                    if position and (after is None or position > after):
+                        # A space sorts before any character of a key.
+                        yield " ".join(position), key
+                if more and time.monotonic() > deadline:
+                    raise Unavailable("This list is being prepared. Try again in a few minutes.")
+
+    deadline = time.monotonic() + retry.TIMEOUT
+    for joined, key in in_order(found()):
         yield Row(Position(*joined.split(" ")), key)

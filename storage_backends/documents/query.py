@@ -1,185 +1,235 @@
-"""Lazy, immutable queries in Django's vocabulary, bound to the tenant that built them."""
+"""Queries of whole documents, which can also write, and the managers that start them."""
 
-import heapq
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from operator import itemgetter
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, Self, TypeVar, cast
 
-from django.core.signing import BadSignature, Signer
+from asgiref.sync import sync_to_async
+from django.db.models import Prefetch
+from django.db.models.utils import AltersData
 
-from storage_backends import limits
-from storage_backends.documents import merge
-from storage_backends.documents.lookups import Filter, operand_of, parse_filter
-from storage_backends.documents.loops import Loop
-from storage_backends.documents.merge import Row
-from storage_backends.documents.planner import Plan, Position, plan
-from storage_backends.documents.records import Origin, load
-from storage_backends.documents.schema import BaseDocument, Column, column
-from storage_backends.errors import DoesNotExist, InvalidCursor, InvalidQuery
-from storage_backends.store import Destination, current_store
+from storage_backends.documents import related, transactions, updates
+from storage_backends.documents.reading import BaseQuery
+from storage_backends.documents.schema import BaseDocument
+from storage_backends.documents.selection import Selection
+from storage_backends.documents.terms import field_name
+from storage_backends.errors import AlreadyExists, InvalidQuery
+from storage_backends.store import active_tenant
 
 D = TypeVar("D", bound=BaseDocument)
-
-# Matches are rare once a page has gone through this many rows, and this many more for each match.
-ROWS_BEFORE_SHORTLIST, RARE = 30, 25
-
-
-@dataclass(frozen=True)
-class Page(Generic[D]):
-    items: list[D]
-    # Pass this as `after` for the following page. None at the end.
-    next: str | None
+Q = TypeVar("Q", bound="Query[Any]")
+Fields = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Query(Generic[D]):
-    document: type[D]
-    tenant: str
-    conditions: tuple[Filter, ...] = ()
-    ordering: tuple[Column, ...] = ()
-    scanning: bool = False
-    details: bool = False
-    shortlist: Callable[[], Iterable[D] | None] | None = None
+class Query(AltersData, BaseQuery[D, D]):
+    """A query of documents. Subclass it to add methods, and install it with as_manager()."""
 
-    def filter(self, **lookups: Any) -> Self:
-        """Narrow by equality, `__in`, `__gt`, `__gte`, `__lt`, `__lte` or `__contains`."""
-        schema = self.document.__schema__
-        added = (parse_filter(schema, name, value) for name, value in lookups.items())
-        return replace(self, conditions=(*self.conditions, *added))
+    @classmethod
+    def as_manager(cls) -> Self:
+        return Manager.from_queryset(cls)()
 
-    def order_by(self, *fields: str) -> Self:
-        ordering = tuple(map(column, fields))
-        for name, _ in ordering:
-            self.document.__schema__.check_field(name)
-        return replace(self, ordering=ordering)
+    def all(self) -> Self:
+        return self._with(prefetched=self._selection.prefetched)
 
-    def scan(self) -> Self:
-        """Allow reading a whole group, or with no group named, every document of this type."""
-        return replace(self, scanning=True)
+    def prefetch_related(self, *lookups: str | Prefetch | None) -> Self:
+        """Read these references and reverse accessors together, rather than one by one."""
+        chosen, given = self._selection, [each for each in lookups if each is not None]
+        for each in given:
+            related.check(chosen.schema, each)
+        return self._with(prefetch=() if None in lookups else (*chosen.prefetch, *given))
 
-    def with_details(self) -> Self:
-        """Load Detail fields too. Such documents also save without being read again."""
-        return replace(self, details=True)
+    def select_related(self, *fields: str | None) -> Self:
+        return self.prefetch_related(*(fields or self._selection.schema.references))
 
-    def with_shortlist(self, find: Callable[[], Iterable[D] | None]) -> Self:
-        """Spare a page from reading a whole index when few of its rows pass the other filters.
+    def only(self, *fields: str) -> Self:
+        """Change nothing unless a Detail field is named: the listed fields come as one value."""
+        return self._with(details=not set(fields).isdisjoint(self._selection.schema.detail_fields))
 
-        Only then is `find` called. It returns at least every match, or None if those are many.
-        """
-        return replace(self, shortlist=find)
+    def defer(self, *fields: str | None) -> Self:
+        return self.all()
 
-    def get(self, **identity: Any) -> D:
-        """Return the whole document with this group and key. Raises DoesNotExist."""
-        if (document := self._one(identity, expected=True)) is None:
-            raise DoesNotExist(f"{self.document.__schema__.label(identity)} does not exist.")
-        return document
+    def children_of(self, parent: BaseDocument, accessor: str) -> Self:
+        """Return what a reverse accessor such as `customer.invoices` gives."""
+        reference = related.referrer(parent.__schema__, accessor)
+        tenant = updates.tenant_of(parent)
+        query = self._with(tenant=tenant).filter(**reference.children(parent))
+        prefetched = vars(parent).get(related.PREFETCHED, {}).get(accessor)
+        return query._with(parent=(reference, parent), prefetched=prefetched)
 
-    def find(self, **identity: Any) -> D | None:
-        """As get(), but None if there is no such document."""
-        return self._one(identity, expected=False)
-
-    def page(self, size: int, *, after: str | None = None) -> Page[D]:
-        """Return up to `size` documents past a cursor. Raises InvalidCursor."""
-        if size < 1:
-            raise InvalidQuery("A page holds at least one document.")
-        chosen = self._plan()
-        position = self._read_cursor(chosen, after) if after else None
-        found = self._leading(chosen, position, size + 1)
-        more = len(found) > size
-        cursor = self._signer(chosen).sign_object(found[size - 1][0].position) if more else None
-        # Ranges are read one by one, so a document that changes meanwhile may be met twice.
-        return Page(list({row.key: document for row, document in found[:size]}.values()), cursor)
-
-    def first(self) -> D | None:
-        return next((document for _, document in self._leading(self._plan(), None, 1)), None)
-
-    def exists(self) -> bool:
-        return self.first() is not None
-
-    def count(self) -> int:
-        """Read every match to count them. Keep a counter document for counts shown on pages."""
-        return sum(1 for _ in self)
-
-    def __iter__(self) -> Iterator[D]:
-        """Stream every match once, holding a bounded number in memory."""
-        chosen = self._plan()
-        loop = Loop(current_store(self.tenant), chosen, self.details)
-        for _, document in self._loaded(loop):
-            current_store(self.tenant)
-            if chosen.admits(document) and loop.still_holds(document):
-                yield document
-
-    def __bool__(self) -> bool:
-        return self.exists()
-
-    def _one(self, identity: dict[str, Any], *, expected: bool) -> D | None:
-        store, schema = current_store(self.tenant), self.document.__schema__
-        if self.conditions or identity.keys() != set(schema.identity):
-            raise InvalidQuery(
-                f"get() takes exactly the group and key of {self.document.__name__}: "
-                f"{', '.join(schema.identity)}. For anything else use filter(...).first()."
-            )
-        schema.use(self.document)
-        slot, key = schema.locate({n: operand_of(schema, n).exact(v) for n, v in identity.items()})
-        if len(key) > limits.KEY_LENGTH:
-            return None
-
-        def read(to: Destination) -> D | None:
-            record = to.partition.get(key) if expected else to.partition.get_many([key])[0]
-            origin = Origin(self.tenant, key, record, to.placement.id)
-            return load(self.document, record.value, origin) if record else None
-
-        return store.read_slot(slot, read)
-
-    def _plan(self) -> Plan:
-        self.document.__schema__.use(self.document)
-        return plan(self.document.__schema__, self.conditions, self.ordering, self.scanning)
-
-    def _leading(self, chosen: Plan, after: Position | None, size: int) -> list[tuple[Row, D]]:
-        """Return the first matches, from the shortlist if they prove rare and there is one."""
-        store = current_store(self.tenant)
-        rows = self._loaded(merge.rows(store, chosen, after, size, self.details))
-        if not chosen.narrowing:
-            return list(islice(rows, size))
-        found: list[tuple[Row, D]] = []
-        find = self.shortlist
-        for seen, (row, document) in enumerate(rows, 1):
-            if chosen.admits(document):
-                found.append((row, document))
-                if len(found) == size:
-                    break
-            elif find and seen >= ROWS_BEFORE_SHORTLIST + RARE * len(found):
-                if (few := find()) is not None:
-                    return heapq.nsmallest(size, _listed(chosen, after, few), key=itemgetter(0))
-                find = None
+    def in_bulk(self, ids: Iterable[Any] | None = None, *, field_name: str = "pk") -> dict[Any, D]:
+        """Return the matches by their key, or by another field whose values are unique."""
+        query = self if ids is None else self.filter(**{f"{field_name}__in": list(ids)})
+        documents, term = list(query._with()._unordered()), self._selection.scope.term(field_name)
+        found = {term.of(document): document for document in documents}
+        if len(found) < len(documents):
+            raise InvalidQuery(f"in_bulk() needs a unique field, and {field_name!r} is not one.")
         return found
 
-    def _loaded(self, rows: Iterable[Row]) -> Iterator[tuple[Row, D]]:
-        for row in rows:
-            origin = Origin(self.tenant, row.key, row.record, row.placement)
-            yield row, load(self.document, row.value, origin)
+    def contains(self, document: D) -> bool:
+        return self.filter(pk=cast("Any", document).pk).exists()
 
-    def _read_cursor(self, chosen: Plan, cursor: str) -> Position:
+    def create(self, **fields: Any) -> D:
+        chosen = self._selection
+        chosen.store.check_active()
+        if chosen.parent:
+            reference, parent = chosen.parent
+            vars(parent).pop(related.PREFETCHED, None)
+            fields |= {n: v for n, v in reference.children(parent).items() if "__" not in n}
+            fields[reference.field] = [parent] if reference.many else parent
+        if "pk" in fields and "pk" not in self.model.model_fields:
+            pk, names = fields.pop("pk"), chosen.schema.identity
+            fields |= zip(names, [pk] if len(names) == 1 else pk, strict=True)
+        document = self.model(**fields)
+        cast("Any", document).save()
+        return document
+
+    def get_or_create(self, defaults: Fields | None = None, **fields: Any) -> tuple[D, bool]:
+        """Return the match or a new document, and whether it is new.
+
+        Two callers at once get one document if the lookup is a key or a unique value.
+        """
+        if (found := self.find(**fields)) is not None:
+            return found, False
+        given = {name: value for name, value in fields.items() if "__" not in name}
         try:
-            return Position(*self._signer(chosen).unsign_object(cursor))
-        except (BadSignature, UnicodeError) as error:
-            raise InvalidCursor(
-                "This cursor is damaged or belongs to another query. Start from the first page."
-            ) from error
+            return self.create(**given | _called(defaults)), True
+        except AlreadyExists:
+            if (found := self.find(**fields)) is None:
+                raise
+            return found, False
 
-    def _signer(self, chosen: Plan) -> Signer:
-        """Return a signer salted with the tenant and the plan, so that a cursor outlasts a move."""
-        narrowing = sorted(
-            (f.field, f.lookup, sorted(map(str, f.values))) for f in chosen.narrowing
-        )
-        return Signer(salt=ascii((self.tenant, chosen.order.name, chosen.branches, narrowing)))
+    def update_or_create(
+        self, defaults: Fields | None = None, create_defaults: Fields | None = None, **fields: Any
+    ) -> tuple[D, bool]:
+        chosen, changed = self._selection, list[D]()
+
+        def change(document: Any) -> None:
+            values = _called(defaults)
+            same = [n for n in chosen.schema.identity if values.get(n, ...) == vars(document)[n]]
+            updates.assigner(chosen.scope, {n: values[n] for n in values.keys() - same})(document)
+            document.save()
+            changed.append(document)
+
+        initial = defaults if create_defaults is None else create_defaults
+        matches = self.filter(**fields).matches
+        while True:
+            document, created = self.get_or_create(initial, **fields)
+            if created:
+                return document, True
+            if updates.in_batches(chosen.schema, [updates.stored_key(document)], change, matches):
+                return changed[-1], False
+
+    def update(self, **values: Any) -> int:
+        """Set fields of every match, and return how many there were. It sends no signals."""
+        chosen = self._unsliced("update")
+        assign = updates.assigner(chosen.scope, values)
+        return updates.each_match(chosen, partial(updates.assign_and_save, assign)) if values else 0
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        """Delete every match, and return how many there were, in Django's form."""
+        if self._unsliced("delete").is_manager:
+            raise InvalidQuery(f"To delete every {self.model.__name__}, use all().delete().")
+        count = updates.each_match(self._selection, updates.delete)
+        return count, {cast("Any", self.model)._meta.label: count} if count else {}
+
+    def bulk_create(self, documents: Iterable[D], batch_size: int | None = None) -> list[D]:
+        """Insert documents in as few commits as fit. It sends no signals."""
+        self._selection.store.check_active()
+        new = self._own(documents)
+        if any(each.revision for each in new):
+            raise AlreadyExists("bulk_create() takes new documents. Use bulk_update() for others.")
+        if transactions.in_atomic():
+            for each in new:
+                transactions.save(each)
+        else:
+            transactions.bulk_save(new)
+        return new
+
+    def bulk_update(
+        self, documents: Iterable[D], fields: Sequence[str], batch_size: int | None = None
+    ) -> int:
+        """Save these fields of each document, and leave its others as they are stored."""
+        chosen = self._selection
+        chosen.store.check_active()
+        if not fields or isinstance(fields, str):
+            raise InvalidQuery("bulk_update() takes a list of the fields to save.")
+        names = [field_name(chosen.schema, name) for name in fields]
+        return updates.save_fields(chosen.schema, self._own(documents), names, chosen.matches)
+
+    async def ain_bulk(
+        self, ids: Iterable[Any] | None = None, *, field_name: str = "pk"
+    ) -> dict[Any, D]:
+        return await sync_to_async(self.in_bulk)(ids, field_name=field_name)
+
+    async def acontains(self, document: D) -> bool:
+        return await sync_to_async(self.contains)(document)
+
+    async def acreate(self, **fields: Any) -> D:
+        return await sync_to_async(self.create)(**fields)
+
+    async def aget_or_create(self, defaults: Fields | None = None, **fields: Any) -> tuple[D, bool]:
+        return await sync_to_async(self.get_or_create)(defaults, **fields)
+
+    async def aupdate_or_create(
+        self, defaults: Fields | None = None, create_defaults: Fields | None = None, **fields: Any
+    ) -> tuple[D, bool]:
+        return await sync_to_async(self.update_or_create)(defaults, create_defaults, **fields)
+
+    async def aupdate(self, **values: Any) -> int:
+        return await sync_to_async(self.update)(**values)
+
+    async def adelete(self) -> tuple[int, dict[str, int]]:
+        return await sync_to_async(self.delete)()
+
+    async def abulk_create(self, documents: Iterable[D], batch_size: int | None = None) -> list[D]:
+        return await sync_to_async(self.bulk_create)(documents)
+
+    async def abulk_update(
+        self, documents: Iterable[D], fields: Sequence[str], batch_size: int | None = None
+    ) -> int:
+        return await sync_to_async(self.bulk_update)(documents, fields)
+
+    def _unordered(self) -> Self:
+        return self._with(ordering=self._selection.unordered().ordering)
+
+    def _own(self, documents: Iterable[D]) -> list[D]:
+        given = list(documents)
+        if not all(isinstance(each, self.model) for each in given):
+            raise InvalidQuery(f"This query writes only {self.model.__name__} documents.")
+        return given
 
 
-def _listed(chosen: Plan, after: Position | None, few: Iterable[D]) -> Iterator[tuple[Row, D]]:
-    """Yield the matches among these documents with the rows that the index has for them."""
-    for document in few:
-        if chosen.admits(document) and (position := chosen.position_of(document, after)):
-            _, key = chosen.schema.locate(vars(document))
-            yield Row(position, key), document
+# Templates call what they name. AltersData passes the mark on to overrides.
+for _name in ("create", "get_or_create", "update_or_create", "update", "delete"):
+    for _method in (getattr(Query, _name), getattr(Query, f"a{_name}")):
+        _method.alters_data = True
+
+
+class Manager(Query[D]):
+    """A class attribute that starts a query. Override get_queryset() to narrow every one."""
+
+    def __init__(self) -> None:
+        self._measured = None
+
+    @classmethod
+    def from_queryset(cls, queryset: type[Q]) -> type[Q]:
+        return cast("type[Q]", type(queryset.__name__, (cls, queryset), {}))
+
+    def get_queryset(self) -> Self:
+        return self
+
+    def __get__(self, instance: object, owner: type[Any]) -> Self:
+        # A query that a manager started has its class, and may be a view's attribute.
+        if "_selection" in vars(self):
+            return self
+        if not hasattr(owner, "__schema__"):
+            raise AttributeError(f"{owner.__name__} has no Meta, so it is not stored.")
+        owner.__schema__.check_class(owner)
+        query = copy(self)
+        query._selection = Selection(owner.__schema__, active_tenant(), is_manager=True)
+        return query.get_queryset()
+
+
+def _called(values: Fields | None) -> dict[str, Any]:
+    return {name: value() if callable(value) else value for name, value in (values or {}).items()}

@@ -214,7 +214,7 @@ class Reference:
             current_store(origin.tenant)
         identity = self.identity(child, key)
         if (name := (self.field, *identity.values())) not in _loaded(child):
-            self.remember(child, key, self.target.objects.find(**identity))
+            self.remember(child, key, self.target._base_manager.find(**identity))
         return _loaded(child)[name]
 
 

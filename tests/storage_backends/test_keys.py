@@ -57,7 +57,7 @@ def test_slots_are_pinned():
     ]
 
 
-@pytest.mark.parametrize("value", [1.5, datetime(2026, 1, 1), 10**26, ["a"]])  # noqa: DTZ001
+@pytest.mark.parametrize("value", [float("nan"), datetime(2026, 1, 1), 10**26, ["a"]])  # noqa: DTZ001
 def test_a_value_with_no_order_is_refused(value):
     with pytest.raises(InvalidQuery):
         keys.part(value)

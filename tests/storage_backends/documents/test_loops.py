@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from storage_backends import Detail, Document, Index, bulk_save, calls
-from storage_backends.documents import loops, merge
+from storage_backends.documents import loops, merge, sorting
 from tenants.models import Route
 
 COUNT = 24
@@ -39,7 +39,7 @@ QUERIES = {
 def query(request, profile, acme, monkeypatch):
     """A query that takes many reads, and more keys than a loop holds in memory."""
     monkeypatch.setattr(loops, "FIRST_READ", 2)
-    monkeypatch.setattr(loops, "KEYS_IN_MEMORY", 5)
+    monkeypatch.setattr(sorting, "ITEMS_IN_MEMORY", 5)
     monkeypatch.setattr(merge, "LARGEST_READ", 4)
     monkeypatch.setattr(merge, "LARGEST_DETAILED_READ", 4)
     if request.param == "unindexed":

@@ -188,7 +188,7 @@ def test_what_could_not_be_loaded_again_is_never_stored(on_sqlite):
 
 
 def test_with_no_tenant_every_access_fails():
-    for access in (lambda: Card.objects, saved, lambda: transact("A", saved)):
+    for access in (lambda: Card.objects.scan().first(), saved, lambda: transact("A", saved)):
         with pytest.raises(NoTenant):
             access()
 
