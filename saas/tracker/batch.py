@@ -1,5 +1,5 @@
 """One commit to a project. Every write goes through a Batch, which keeps what is derived right:
-numbers, counts, label links, and the marks that search reads.
+numbers, counts and label links.
 """
 
 from collections.abc import Callable
@@ -13,11 +13,9 @@ from saas.tracker.documents import (
     LabelLink,
     Notice,
     Project,
-    TextEdit,
     TimelineEntry,
 )
 from saas.tracker.projects import get_project
-from saas.tracker.search.indexing import UNINDEXED_EDITS, UNINDEXED_ISSUES
 from saas.tracker.values import Status
 from storage_backends import commit_share, gather, transact
 
@@ -48,8 +46,6 @@ class Batch:
     def __init__(self, key: str) -> None:
         self.key = key
         self._issues: dict[int, Issue] = {}
-        # Issues that search will read afresh: the new ones, and those marked as edited.
-        self._marked: set[int] = set()
 
     @cached_property
     def project(self) -> Project:
@@ -68,10 +64,7 @@ class Batch:
         """Give a new issue the next number."""
         self.project.last_number += 1
         issue.number = self.project.last_number
-        self._marked.add(issue.number)
         self.replace(None, issue)
-        if issue.number % UNINDEXED_ISSUES == 0:
-            tasks.index_project.delay(self.key)
 
     def replace(self, old: Issue | None, new: Issue | None) -> None:
         """Account for an issue's change. `old` is a copy from before it, and None is absence."""
@@ -89,11 +82,8 @@ class Batch:
             after[name].save()
         if new:
             self._issues[new.number] = new
-            if not old or (old.title, old.body) != (new.title, new.body):
-                self.mark_edited(new)
         elif old:
             self._issues.pop(old.number, None)
-            self.mark_edited(old)
 
     def append(self, issue: Issue, entry: TimelineEntry) -> None:
         """Put a comment or an event at the end of an issue's timeline."""
@@ -103,15 +93,6 @@ class Batch:
         self._issues[issue.number] = issue
         if isinstance(entry, Comment):
             issue.comments += 1
-            self.mark_edited(issue)
-
-    def mark_edited(self, issue: Issue) -> None:
-        if issue.number not in self._marked:
-            self._marked.add(issue.number)
-            self.project.last_edit += 1
-            TextEdit(project=self.key, serial=self.project.last_edit, number=issue.number).save()
-            if self.project.last_edit % UNINDEXED_EDITS == 0:
-                tasks.index_project.delay(self.key)
 
     def notify(self, notice: Notice) -> None:
         notice.save()

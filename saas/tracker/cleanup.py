@@ -51,11 +51,12 @@ def expire(key: str) -> None:
     unused = Attachment.objects.filter(project=key, number=None, created__lt=month_ago)
     bulk_delete(unused)
     bulk_delete(IdempotencyRecord.objects.filter(project=key, created__lt=now - DAY).scan())
-    if index := SearchIndex.objects.find(project=key):
-        # A search that read the index just before its last update still needs the recent marks.
-        indexed = TextEdit.objects.filter(project=key, serial__lte=index.last_edit)
-        if index.updated < now - timedelta(minutes=10):
-            bulk_delete(indexed)
+    drop_old_search(key)
+
+
+def drop_old_search(key: str) -> None:
+    for kind in (SearchIndex, TextEdit):
+        bulk_delete(kind.objects.filter(project=key))
 
 
 def _kinds(base: type[InProject]) -> Iterator[type[InProject]]:

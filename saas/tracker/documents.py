@@ -18,7 +18,7 @@ from saas.tracker.values import (
     Text,
     Title,
 )
-from storage_backends import Detail, Document, FileName, Index
+from storage_backends import Detail, Document, FileName, FindsParent, Index
 from tenants import Member
 
 URGENCY = {priority: rank for rank, priority in enumerate(Priority)}
@@ -40,7 +40,6 @@ class Project(Document):
     name: ProjectName
     created: datetime = Field(default_factory=timezone.now)
     last_number: int = 0
-    last_edit: int = 0
     counts: dict[Status, int] = Field(default_factory=lambda: dict.fromkeys(Status, 0))
     # How many issues carry each label, for the labels that forms offer.
     labels: Detail[dict[str, int]] = Field(default_factory=dict)
@@ -106,6 +105,7 @@ class Issue(IssueFields):
             Index("status", "due", sparse=True),
             Index("assigned_to", "status", "-number", sparse=True),
         ]
+        search = ["title", "body", "alias"]
 
     @property
     def urgency(self) -> int:
@@ -171,6 +171,7 @@ class Comment(TimelineEntry):
     class Meta:
         group = "project"
         key = ["number", "serial"]
+        search = FindsParent(Issue, ["body"], key=["number"])
 
 
 class FieldChange(BaseModel, frozen=True):
@@ -238,7 +239,7 @@ class IdempotencyRecord(InProject):
 
 
 class TextEdit(InProject):
-    """Marks an issue whose text may differ from what the search index holds."""
+    """Left by the search of release 0.1.0, until cleanup.drop_old_search() removes it."""
 
     serial: int
     number: int
@@ -246,16 +247,14 @@ class TextEdit(InProject):
     class Meta:
         group = "project"
         key = ["serial"]
+        rebuildable = True
 
 
 class SearchIndex(InProject):
-    """A project's search segments, oldest first, and the last issue and edit that they cover."""
+    """As TextEdit. Its files go with it."""
 
     segments: list[FileName] = Field(default_factory=list)
-    sizes: list[int] = Field(default_factory=list)
-    last_number: int = 0
-    last_edit: int = 0
-    updated: datetime = Field(default_factory=timezone.now)
 
     class Meta:
         group = "project"
+        rebuildable = True

@@ -1,9 +1,10 @@
 """Which issues to list, and in what order. Pages, the API and the export share this filter."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import chain
 from typing import Any, Literal, Self
 
 from django.http import QueryDict
@@ -12,9 +13,16 @@ from pydantic import BaseModel, Field
 from saas.tracker.documents import URGENCY, Issue, LabelLink, Project, assignee_key
 from saas.tracker.inputs import validate
 from saas.tracker.projects import get_project
-from saas.tracker.search.finding import Hit, Search
-from saas.tracker.values import CLOSED, LABEL_LENGTH, NAME_LENGTH, OPEN, Priority, Status
-from storage_backends import InvalidCursor, Page, Query, gather
+from saas.tracker.values import (
+    CLOSED,
+    KEY_PATTERN,
+    LABEL_LENGTH,
+    NAME_LENGTH,
+    OPEN,
+    Priority,
+    Status,
+)
+from storage_backends import Page, Query, gather
 from tenants import current_member
 
 STATUSES: dict[str, Sequence[Status]] = {
@@ -30,7 +38,8 @@ ORDERS = {
     "priority": ["urgency", "-number"],
     "due": ["due"],
 }
-HITS_A_READ = 100
+# The cursor of a search whose first page held only the issue that the query names.
+AFTER_NAMED = "0"
 # The longest shortlists. An index lists whole issues, while each of a label's is read by itself.
 FEW, FEW_LABELLED = 1000, 250
 
@@ -60,36 +69,34 @@ class IssueFilter(BaseModel):
     def of_project(self, key: str, size: int, cursor: str | None) -> tuple[Project, Page[Issue]]:
         """Return a project and a page of its issues. Raises DoesNotExist."""
         if self.q:
-            project = get_project(key)
-            return project, self.of_projects([project], size, cursor)
+            # Not side by side, since a search may queue a task.
+            return get_project(key), self._search([key], size, cursor)
         return gather(partial(get_project, key), partial(self.page, [key], size, cursor))
 
     def of_projects(self, projects: list[Project], size: int, cursor: str | None) -> Page[Issue]:
-        if self.q:
-            return self.of_search(Search(projects, self.q), size, cursor)
-        return self.page([project.key for project in projects], size, cursor)
+        keys = [project.key for project in projects]
+        return self._search(keys, size, cursor) if self.q else self.page(keys, size, cursor)
 
     def page(self, keys: Sequence[str], size: int, cursor: str | None = None) -> Page[Issue]:
         """List from an index, leaving `q` aside."""
         if self.label and self.sort == "newest" and not (self.assignee or self.priority):
             links = self._links(keys).page(size, after=cursor)
             return Page(self._linked(links.items), links.next)
-        query = self._query(keys).with_shortlist(partial(self._shortlist, keys))
-        return query.page(size, after=cursor)
+        return self._query(keys).order_by(*ORDERS[self.sort]).page(size, after=cursor)
 
-    def of_search(self, search: Search, size: int, cursor: str | None) -> Page[Issue]:
-        """List a search's hits. The cursor counts those that earlier pages went through."""
-        if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-            raise InvalidCursor("This cursor is not from a search. Start from the first page.")
-        found = list(islice(self._found(search, int(cursor or 0), size + 1), size + 1))
-        following = str(found[size][0]) if len(found) > size else None
-        return Page([issue for _, issue in found[:size]], following)
+    def named(self, found: Sequence[Issue]) -> Issue | None:
+        """Return the one issue among these whose key, or else whose alias, `q` is."""
+        for name in ("key", "alias"):
+            named = [each for each in found if _plain(getattr(each, name)) == _plain(self.q)]
+            if len(named) == 1:
+                return named[0]
+        return None
 
     def stream(self, key: str) -> Iterator[Issue]:
         """Yield every match whole: by number, or for a search the best first."""
         if self.q:
-            found = self._found(Search([get_project(key)], self.q), 0, HITS_A_READ, details=True)
-            return (issue for _, issue in found)
+            named, others = self._matches([key])
+            return chain(named, others.with_details())
         return filter(self.admits, Issue.objects.filter(project=key).with_details())
 
     def admits(self, issue: Issue) -> bool:
@@ -112,13 +119,33 @@ class IssueFilter(BaseModel):
     def _query(self, keys: Sequence[str]) -> Query[Issue]:
         lookups = self._equalities()
         # The key alone gives every status by number, from one range instead of five.
-        if (self.status, self.sort) != ("all", "number"):
+        if self.q or (self.status, self.sort) != ("all", "number"):
             lookups["status__in"] = STATUSES[self.status]
         if self.label:
             lookups["labels__contains"] = self.label
         if self.sort == "due":
             lookups["due__gte"] = date.min
-        return Issue.objects.filter(project__in=keys, **lookups).order_by(*ORDERS[self.sort])
+        issues = Issue.objects.filter(project__in=keys, **lookups)
+        return issues.with_shortlist(partial(self._shortlist, keys))
+
+    def _search(self, keys: Sequence[str], size: int, cursor: str | None) -> Page[Issue]:
+        named, others = self._matches(keys)
+        if cursor or not named:
+            return others.page(size, after=None if cursor == AFTER_NAMED else cursor)
+        if size == 1:
+            return Page(named, AFTER_NAMED if others.exists() else None)
+        page = others.page(size - 1)
+        return Page(named + page.items, page.next)
+
+    def _matches(self, keys: Sequence[str]) -> tuple[list[Issue], Query[Issue]]:
+        """Return the issue whose key `q` is, if there is one, and the other matches."""
+        found = self._query(keys).search(self.q)
+        match = re.fullmatch(f"({KEY_PATTERN})-([0-9]{{1,12}})", self.q.strip().upper())
+        if not match or match[1] not in keys:
+            return [], found
+        identity = {"project": match[1], "number": int(match[2])}
+        issue = Issue.objects.find(**identity)
+        return [issue] if issue and self.admits(issue) else [], found.exclude(**identity)
 
     def _shortlist(self, keys: Sequence[str]) -> list[Issue] | None:
         """Find the issues of a label, assignee or priority, where they are few enough to sort."""
@@ -137,23 +164,18 @@ class IssueFilter(BaseModel):
         return LabelLink.objects.filter(project__in=keys, label=self.label, status__in=statuses)
 
     def _linked(self, links: list[LabelLink]) -> list[Issue]:
-        return self._fetch([(link.project, -link.place) for link in links])
-
-    def _found(
-        self, search: Search, skip: int, size: int, details: bool = False
-    ) -> Iterator[tuple[int, Issue]]:
-        hits = islice(enumerate(search.hits()), skip, None)
-        while places := {hit: place for place, hit in islice(hits, size)}:
-            for issue in self._fetch(list(places), details):
-                yield places[issue.project, issue.number], issue
-
-    def _fetch(self, hits: list[Hit], details: bool = False) -> list[Issue]:
         """Return, in this order, those of the issues that still exist and pass the filter."""
-        issues = Issue.objects.with_details() if details else Issue.objects
+        hits = [(link.project, -link.place) for link in links]
         queries = (
-            issues.filter(project=key, number__in=[n for project, n in hits if project == key])
+            Issue.objects.filter(
+                project=key, number__in=[n for project, n in hits if project == key]
+            )
             for key in {key for key, _ in hits}
         )
         groups: Iterable[list[Issue]] = gather(*(partial(list, query) for query in queries))
         found = {(issue.project, issue.number): issue for group in groups for issue in group}
         return [found[hit] for hit in hits if hit in found and self.admits(found[hit])]
+
+
+def _plain(name: str) -> str:
+    return name.strip().removeprefix("#").casefold()

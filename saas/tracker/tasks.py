@@ -1,14 +1,13 @@
 """The tracker's background work."""
 
 from saas.tracker import cleanup, emails
-from saas.tracker.search.indexing import update_index
 from tenants import Again, tenant_task
 
 
 @tenant_task
 def index_project(key: str) -> None:
-    if update_index(key):
-        raise Again
+    """Release 0.1.0 may have left this in the queue."""
+    cleanup.drop_old_search(key)
 
 
 @tenant_task

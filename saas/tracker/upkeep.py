@@ -3,7 +3,6 @@
 from saas.tracker import cleanup
 from saas.tracker.documents import Notice, Project
 from saas.tracker.imports.tasks import resume_imports
-from saas.tracker.search.indexing import update_index
 from saas.tracker.tasks import purge_project, send_notices
 from tenants import for_each_tenant
 
@@ -17,6 +16,5 @@ def tidy() -> None:
         else:
             resume_imports(project.key)
             cleanup.expire(project.key)
-            update_index(project.key)
             if Notice.objects.filter(project=project.key):
                 send_notices.delay(project.key)

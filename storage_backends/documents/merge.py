@@ -22,6 +22,9 @@ from storage_backends.store import Destination, Store
 LARGEST_READ = 1000
 # Whole records can be large, so fewer are held at once.
 LARGEST_DETAILED_READ = 200
+# An alternative starts once this many rows more than twice the expected ones have been taken. Its
+# rows come in ranges, which costs less than fetching by key, and it may collect this many keys.
+SPARE_ROWS, LISTED_FOR_EACH_FETCHED, MOST_POSSIBLE = 30, 4, 50_000
 
 
 class Row(NamedTuple):
@@ -46,8 +49,7 @@ def rows(
         found = _sort(store, plan, after)
         return fetch(store, found, size, details) if details else found
     if plan.source:
-        ranked = (Row(Position(f"{n:012}", ""), key) for n, key in enumerate(plan.source()))
-        return fetch(store, (r for r in ranked if not after or r.position > after), size, details)
+        return _from_source(store, plan, after, expected, details)
     if plan.by_whole_keys:
         ahead = (branch for branch in plan.branches if branch.start_after(after) == branch.start)
         wanted = sorted(Row(branch.position(branch.start), branch.start) for branch in ahead)
@@ -69,6 +71,8 @@ def rows(
 
 def positions(store: Store, plan: Plan, expected: int) -> Iterator[Row]:
     """As rows(), but reading as little of each document as the plan allows."""
+    if plan.source and not (plan.sort or plan.narrowing):
+        return _numbered(plan)
     direct = not (plan.sort or plan.source or plan.by_whole_keys or plan.repeats)
     if not (direct and _is_complete(store, plan)):
         return rows(store, plan, None, expected, details=False)
@@ -85,6 +89,34 @@ def fetch(store: Store, wanted: Iterator[Row], size: int, details: bool) -> Iter
                 record, placement = found[key]
                 yield Row(position, key, record.value, record if details else None, placement)
         size = min(size * 4, LARGEST_DETAILED_READ)
+
+
+def _numbered(plan: Plan) -> Iterator[Row]:
+    assert plan.source
+    return (Row(Position(f"{number:012}", ""), key) for number, key in enumerate(plan.source()))
+
+
+def _from_source(
+    store: Store, plan: Plan, after: Position | None, expected: int, details: bool
+) -> Iterator[Row]:
+    """Yield a source's rows. If the caller rejects many, race the plan's alternative against them.
+
+    Should that end first, the keys that it did not give are skipped unread.
+    """
+    possible: set[str] = set()
+    is_decided = False
+    ahead = (row for row in _numbered(plan) if not after or row.position > after)
+    wanted = (row for row in ahead if not is_decided or row.key in possible)
+    alternative = plan.alternative() if plan.alternative else None
+    for seen, row in enumerate(fetch(store, wanted, min(expected, LARGEST_DETAILED_READ), details)):
+        yield row
+        if alternative and seen > 2 * expected + SPARE_ROWS and len(possible) < MOST_POSSIBLE:
+            listed = list(islice(alternative, LISTED_FOR_EACH_FETCHED))
+            possible.update(filter(None, listed))
+            if len(listed) < LISTED_FOR_EACH_FETCHED:
+                alternative, is_decided = None, True
+                if not possible:
+                    return
 
 
 def _get(store: Store, wanted: list[str]) -> dict[str, tuple[Record, str]]:

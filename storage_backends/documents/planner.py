@@ -1,7 +1,7 @@
 """Choose the index that serves a query, and the key ranges to read from it."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -74,6 +74,9 @@ class Plan:
     repeats: bool = False
     # Gives the record keys to read, in place of any branches.
     source: Callable[[], Iterable[str]] | None = None
+    # Reads what the filters alone would, should few of a source's keys pass them. For each row it
+    # yields the key if that passes, and otherwise None.
+    alternative: Callable[[], Iterator[str | None]] | None = None
     # An order that the rows do not come in, so that every match is read and then sorted.
     sort: Sequence[Sort] = ()
 

@@ -157,6 +157,17 @@ class BaseQuery(Generic[D, R]):
         """
         return self._with(shortlist=find)
 
+    def search(self, text: str) -> Self:
+        """Keep the documents whose Meta.search fields have all these words, best first."""
+        schema = self._selection.schema
+        if (searched := schema.extensions.get("search")) is None:
+            raise InvalidQuery(
+                f"List the fields to search in {schema.document.__name__}.Meta.search."
+            )
+        if self._selection.ranking:
+            text = f"{self._selection.ranking.name} {text}"
+        return self.ranked(text, searched.finder(text))
+
     def ranked(self, name: str, find: Callable[[Sequence[object] | None], Iterable[str]]) -> Self:
         """Read the record keys that `find` gives for the query's groups, in place of an index."""
         return self._with(ranking=Ranking(name, find))

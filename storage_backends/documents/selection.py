@@ -1,7 +1,7 @@
 """Everything that a query has been told, and the plan that follows from it."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from django.db.models.expressions import OrderBy
 from django.template import smartif
 
+from storage_backends.documents import merge
 from storage_backends.documents.lookups import Filter, with_spans
 from storage_backends.documents.planner import Plan, Sort, groups_of, plan
+from storage_backends.documents.records import read
 from storage_backends.documents.schema import BaseDocument, Schema, column
 from storage_backends.documents.terms import Scope, Term, computed
 from storage_backends.errors import InvalidQuery, MissingIndex
@@ -150,8 +152,11 @@ class Selection:
         schema, sorts = self.schema, self.sorts()
         filters = list(with_spans(self.scope, self.filters))
         if self.ranking:
-            source = partial(self.ranking.find, groups_of(schema, filters))
-            return Plan(schema, schema.by_key, (), filters, depth=1, source=source, sort=sorts)
+            groups = groups_of(schema, filters)
+            rest = [f for f in filters if not (f.field == schema.group and f.values is groups)]
+            source = partial(self.ranking.find, groups)
+            ranked = Plan(schema, schema.by_key, (), rest, depth=1, source=source, sort=sorts)
+            return replace(ranked, alternative=partial(self._unranked, filters) if rest else None)
         if self.ordering is not None or not sorts:
             return plan(schema, filters, sorts, scan)
         # Meta.ordering has no say in which filters are served.
@@ -167,6 +172,15 @@ class Selection:
         if ordered.sort and not narrowest.depth:
             return plan(schema, filters, sorts, scan)
         return replace(narrowest, sort=sorts) if narrowest.depth > ordered.depth else ordered
+
+    def _unranked(self, filters: Sequence[Filter]) -> Iterator[str | None]:
+        if self.shortlist and (few := self.shortlist()) is not None:
+            yield from (self.schema.locate(vars(each))[1] for each in few)
+            return
+        chosen = plan(self.schema, filters, (), scan=True)
+        for row in merge.rows(self.store, chosen, None, merge.LARGEST_DETAILED_READ, False):
+            passes = not chosen.narrowing or chosen.admits(read(self.schema.document, row.value))
+            yield row.key if passes else None
 
 
 def excuse(error: MissingIndex) -> None:

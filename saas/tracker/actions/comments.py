@@ -55,7 +55,6 @@ def edit_comment(
         if without_conflicts(comment, {"body": changes.body}, seen or {}) and old != changes.body:
             comment.body, comment.edited = changes.body, timezone.now()
             comment.save()
-            batch.mark_edited(issue)
             follow_references(batch, issue, by, comment.body, old)
         return comment
 
@@ -71,7 +70,6 @@ def delete_comment(key: str, number: int, serial: int, by: Member) -> None:
             by.require(Role.ADMIN)
         comment.delete()
         issue.comments -= 1
-        batch.mark_edited(issue)
         record(batch, issue, by, FieldChange(field="comment"))
 
     commit(key, work)

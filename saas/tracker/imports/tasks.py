@@ -5,7 +5,6 @@ from contextlib import suppress
 from saas.tracker.imports.checking import check_file
 from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.writing import write_some
-from saas.tracker.tasks import index_project
 from storage_backends import Conflict, DoesNotExist, transact
 from tenants import Again, Refused, tenant_task
 
@@ -56,6 +55,5 @@ def end_import(project: str, id: str, error: str = "") -> None:
             source.upload, source.parts, source.starts = None, [], []
             run.save()
             source.save()
-            index_project.delay(project)
 
     transact(project, end)

@@ -19,7 +19,7 @@ from tenants import STEP, Refused
 
 # About as many rows as one commit can hold.
 ROWS_AHEAD = 14
-# For the checkpoint, the project's growth, and search's mark on an issue that gains comments.
+# For the checkpoint and the project's growth.
 RESERVE = 0.035
 
 

@@ -14,7 +14,6 @@ from saas.tracker.listing import IssueFilter
 from saas.tracker.pages.forms import LISTS, go_back, split_labels
 from saas.tracker.projects import all_projects, get_project
 from saas.tracker.reading import deleted_issues
-from saas.tracker.search.finding import Search
 from saas.tracker.values import OPEN, RESTORABLE_DAYS, Status
 from storage_backends import gather
 from tenants import Role, current_member, requires
@@ -63,10 +62,9 @@ def search(request: HttpRequest) -> HttpResponse:
     filters = IssueFilter.from_query(request.GET, status="all")
     page = None
     if filters.q.strip():
-        found = Search(all_projects(), filters.q)
-        if issue := found.named_issue():
+        page = filters.of_projects(all_projects(), PAGE, request.GET.get("cursor"))
+        if issue := filters.named(page.items):
             return redirect("issue", issue.project, issue.number)
-        page = filters.of_search(found, PAGE, request.GET.get("cursor"))
     return render(request, "tracker/search.html", {"page": page, "filters": filters})
 
 

@@ -1,8 +1,9 @@
 """Meta.search: what it declares, and what it adds to a save, a delete and a backfill."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -45,15 +46,12 @@ class Searched(Extension):
         self.source = self.index.sources[schema.prefix] = Source(schema, fields, parent_key, mark)
         self.marks = frozenset([mark])
 
-    def find(self, text: str, groups: Sequence[object] | None) -> Iterator[str]:
-        """Yield the record keys of the matches, best first."""
-        encoded = None if groups is None else sorted(set(map(keys.part, groups)))
-        return ranked_keys(self.index, text, encoded)
-
-    def check_searchable(self) -> None:
+    def finder(self, text: str) -> Callable[[Sequence[object] | None], Iterator[str]]:
+        """Return what yields the record keys of the matches in some groups, best first."""
         if self.source.parent_key is not None:
             parent = self.index.sources[self.index.prefix].schema.document.__name__
             raise InvalidQuery(f"This text finds its parent. Use {parent}.objects.search().")
+        return partial(ranked_keys, self.index, text)
 
     def index_keys(self, key: str, document: Any, old: Record | None) -> dict[str, str]:
         if old and self.index.pending not in old.indexes:

@@ -17,12 +17,12 @@ from storage_backends.store import current_store, gather
 FIRST_READ, LARGEST_READ = 64, 16_384
 
 
-def ranked_keys(index: SearchIndex, text: str, groups: Sequence[str] | None) -> Iterator[str]:
-    """Yield the key of each match in these encoded groups, or with None in all, best first."""
+def ranked_keys(index: SearchIndex, text: str, groups: Sequence[object] | None) -> Iterator[str]:
+    """Yield the key of each match in these groups, or with None in all, best first."""
     if not (wanted := terms(text)):
         return
     by_slot: dict[int, list[str]] = defaultdict(list)
-    for group in groups or ():
+    for group in sorted(set(map(keys.part, groups or ()))):
         by_slot[slot_of(group)].append(group)
     if groups is None:
         by_slot = {slot: [""] for slot in index.slots}

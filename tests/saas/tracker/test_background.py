@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from saas.tracker.documents import Attachment, Comment, IdempotencyRecord, Notice, TextEdit
+from saas.tracker.documents import Attachment, Comment, IdempotencyRecord, Notice
 from saas.tracker.samples import add_samples
 from saas.tracker.upkeep import tidy
 from tenants import members
@@ -63,12 +63,12 @@ def test_what_is_old_expires_and_the_rest_stays(acme, api, monkeypatch):
         with monkeypatch.context() as patch, acme.enter():
             patch.setattr(timezone, "now", lambda: today + timedelta(days=days))
             tidy()
-            kinds = (Comment, Attachment, IdempotencyRecord, TextEdit)
+            kinds = (Comment, Attachment, IdempotencyRecord)
             return [kind.objects.filter(project="WEB").count() for kind in kinds]
 
-    assert left_after(0) == [2, 1, 2, 3]
-    assert left_after(29) == [2, 1, 0, 0]
-    assert left_after(31) == [1, 0, 0, 0]
+    assert left_after(0) == [2, 1, 2]
+    assert left_after(29) == [2, 1, 0]
+    assert left_after(31) == [1, 0, 0]
     api.post(f"{ISSUES}/1/restore", expect=404)
     assert api.numbers("q=kept") == [2]
 

@@ -1,12 +1,17 @@
-import random
 from urllib.parse import quote
 
 import pytest
+from django.core.files.base import ContentFile
 
 from saas.tracker.batch import commit
-from saas.tracker.documents import Issue, SearchIndex
-from saas.tracker.tasks import index_project
+from saas.tracker.documents import Issue, SearchIndex, TextEdit
+from saas.tracker.upkeep import tidy
+from storage_backends import bulk_save, markers, save_file
+from storage_backends.calls import listen
+from storage_backends.store import current_store
+from tenants.lifecycle.search import tidy_search
 from tests.saas.tracker.clients import ISSUES
+from tests.support.commands import tenant_command
 
 TEXTS = {
     "Crème BRÛLÉE": ["creme", "brulee", "crème brû", '"creme brulee"'],
@@ -31,8 +36,7 @@ def search(api, words):
 def reindex(acme):
     def run():
         with acme.enter():
-            index_project("WEB")
-            return SearchIndex.objects.get(project="WEB")
+            tidy_search()
 
     return run
 
@@ -63,34 +67,56 @@ def test_an_edit_is_found_at_once_and_titles_come_first(profile, api, reindex):
         reindex()
 
 
-def test_search_agrees_with_the_text_through_any_edits_and_merges(api, reindex):
-    chance, vocabulary = random.Random(5), ["ash", "birch", "cedar", "elm", "fir"]
-    titles, deleted, most_segments = {}, {}, 0
-    for _ in range(70):
-        word, roll = chance.choice(vocabulary), chance.random()
-        number = chance.choice(list(titles)) if titles else None
-        if roll < 0.45 or number is None:
-            titles[api.create(word)["number"]] = word
-        elif roll < 0.8:
-            titles[number] = api.patch(f"{ISSUES}/{number}", {"title": word})["title"]
-        elif roll < 0.93 or not deleted:
-            api.delete(f"{ISSUES}/{number}")
-            deleted[number] = titles.pop(number)
-        else:
-            number, titles[number] = deleted.popitem()
-            api.post(f"{ISSUES}/{number}/restore")
-        if chance.random() < 0.4:
-            most_segments = max(most_segments, len(reindex().segments))
-        assert sorted(search(api, word)) == sorted(n for n in titles if titles[n] == word)
-    assert 1 < most_segments <= 5
+def test_a_deleted_issue_is_not_found_until_it_is_restored(api, reindex):
+    api.create("Printer")
+    api.comment(1, "Out of toner")
+    reindex()
+    api.delete(f"{ISSUES}/1")
+    reindex()
+    assert search(api, "toner") == []
+    api.post(f"{ISSUES}/1/restore")
+    assert search(api, "printer toner") == [1]
 
 
-def test_a_search_has_what_it_read_directly_indexed(acme, api, worker):
-    api.create("Waiting")
-    assert search(api, "waiting") == [1]
-    worker.run()
+def test_a_page_of_a_thousand_works_and_a_rare_filter_reads_few_matches(acme, api, reindex):
     with acme.enter():
-        assert SearchIndex.objects.get(project="WEB").last_number == 1
+        bulk_save(Issue(project="WEB", number=n, title="Common") for n in range(1, 1101))
+    reindex()
+    assert len(api.get(f"{ISSUES}?q=common&limit=1000")["items"]) == 1000
+    for narrowing in ("label=none", "priority=urgent", "assignee=me", "status=done", "sort=due"):
+        with listen((calls := []).append):
+            assert api.numbers(f"q=common&{narrowing}") == []
+        assert sum(call.entities for call in calls) < 300, narrowing
+
+
+def test_the_issue_that_a_query_names_comes_first_and_once(api):
+    for title in ("About WEB-1", "See WEB-1", "Also WEB-1"):
+        api.create(title)
+    assert search(api, "web-1") == [1, 3, 2]
+    first = api.get(f"{ISSUES}?q=web-1&limit=1")
+    second = api.get(f"{ISSUES}?q=web-1&limit=1&cursor={first['next']}")
+    assert [issue["number"] for issue in first["items"] + second["items"]] == [1, 3]
+
+
+def test_the_index_of_the_last_release_blocks_nothing_and_is_removed(
+    acme, api, tmp_path, monkeypatch
+):
+    api.create("Printer")
+    with acme.enter():
+        kept, lost = (save_file(ContentFile(text)) for text in (b"kept", b"lost"))
+        SearchIndex(project="WEB", segments=[kept, lost]).save()
+        TextEdit(project="WEB", serial=1, number=1).save()
+        current_store().route.source.files.delete(lost)
+    tenant_command("export", "acme", tmp_path / "acme.tar.gz")
+    acme.move("gold")
+    assert search(api, "printer") == [1]
+    monkeypatch.setattr(markers, "KEPT_FOR", -10)
+    with acme.enter():
+        tidy()
+        markers.collect_garbage(10)
+        assert not SearchIndex.objects.scan().exists()
+        assert not TextEdit.objects.scan().exists()
+        assert kept not in current_store().route.source.files.listdir("")[1]
 
 
 def test_a_key_or_an_alias_opens_its_issue(acme, api, reindex):

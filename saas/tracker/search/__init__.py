@@ -1,1 +1,0 @@
-"""Full-text search: immutable segments kept as tenant files, plus the issues changed since."""
