@@ -2,13 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+import time
+from collections.abc import Iterable
+from hashlib import sha256
 from html import escape
-from itertools import accumulate
 from typing import Any
 
 import nh3
+from django.core.cache.backends.locmem import LocMemCache
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -25,21 +26,51 @@ FILE = re.compile(r"attachment:([0-9a-f]{24})")
 _KEY = rf"(?<![\w-])(?P<project>{KEY_PATTERN})-(?P<number>[0-9]{{1,12}})(?![\w-])"
 _MENTION = r"(?<![\w@/.+-])@(?P<handle>\w(?:[\w.+-]{0,62}\w)?(?:@[\w.-]{0,250}\w)?)"
 _REFERENCE = re.compile(f"{_KEY}|{_MENTION}")
-LONGEST_REMEMBERED = 10_000
-# Past this many characters a page shows texts as typed, which bounds the time that it takes.
-FORMATTED_A_PAGE = 300_000
+
+# A text that takes more steps than this is shown as typed, as are a page's texts past its own
+# allowance. A step is a line, a table cell, a piece of markup, or so many characters.
+STEPS_A_TEXT, STEPS_A_PAGE, CHARACTERS_A_STEP = 12_000, 30_000, 25
+# A few of the parser's steps scan the rest of their paragraph, so its CPU time is bounded too.
+SECONDS_A_TEXT = 0.25
+# The parser drops whatever is nested deeper.
+DEEPEST = 40
+# The cache holds at most 1,000 results of this many bytes.
+LARGEST_CACHED = 20_000
+_cache = LocMemCache("markdown", {"TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 1000}})
+
+
+class TooComplex(Exception):
+    pass
+
+
+class Work:
+    """Counts the steps that one text takes, and raises TooComplex past the bound."""
+
+    def __init__(self) -> None:
+        self.steps = self.tokens = 0
+        self.deadline = time.thread_time() + SECONDS_A_TEXT
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > STEPS_A_TEXT or time.thread_time() > self.deadline:
+            raise TooComplex
 
 
 def render_all(texts: Iterable[str], project: str) -> list[SafeString]:
     """Render a project's texts. Other projects are read only if a text seems to name one."""
-    texts = list(texts)
-    named = {match["project"] for text in texts for match in re.finditer(_KEY, text)}
-    keys = {each.key for each in all_projects()} & named if named - {project} else named
-    where = (project, frozenset(keys), workspace_root())
-    rendered = []
-    for text, total in zip(texts, accumulate(map(len, texts)), strict=True):
-        render = _remembered if len(text) <= LONGEST_REMEMBERED else _render
-        rendered.append(render(text, *where) if total <= FORMATTED_A_PAGE else _plain(text))
+    rendered, steps, projects = [], 0, None
+    for text in texts:
+        html = None
+        if steps < STEPS_A_PAGE:
+            keys = {match["project"] for match in re.finditer(_KEY, text)}
+            if keys - {project}:
+                projects = projects or {project, *(each.key for each in all_projects())}
+                keys &= projects
+            html, spent = _cached(text, project, keys)
+            steps += spent
+        if html is None:
+            html = f'<pre tabindex="0">{escape(text, quote=False)}</pre>'
+        rendered.append(mark_safe(html))
     return rendered
 
 
@@ -53,7 +84,7 @@ def with_tick(text: str, item: int, done: bool) -> str:
     """Tick or clear one checklist item, counted from 0. With no such item, nothing changes."""
     starts = [
         block.map[0]
-        for block in _parser.parse(text)
+        for block in _blocks(text)
         # Raw HTML is off, so only a checkbox makes such a token.
         if block.map and block.children and block.children[0].type == "html_inline"
     ]
@@ -67,30 +98,62 @@ def mentions(text: str) -> set[str]:
     """Return what follows each @ outside code, in lower case."""
     if "@" not in text:
         return set()
-    prose = (token.content for token in _inline(text) if token.type == "text")
+    inline = (token for block in _blocks(text) for token in block.children or ())
+    prose = (token.content for token in inline if token.type == "text")
     return {match["handle"].lower() for each in prose for match in re.finditer(_MENTION, each)}
 
 
-def _inline(text: str) -> Iterator[Token]:
-    for block in _parser.parse(text):
-        yield from block.children or ()
+def _cached(text: str, project: str, keys: set[str]) -> tuple[str | None, int]:
+    """Return a text's HTML, or None if it is too complex, and the steps that it takes."""
+    # What reverse() returns depends on the workspace.
+    digest = sha256(repr((text, project, sorted(keys), workspace_root())).encode()).hexdigest()
+    if result := _cache.get(digest):
+        return result  # type: ignore[no-any-return]
+    work = Work()
+    env = {"project": project, "keys": keys, "links": 0, "work": work}
+    try:
+        html = _cleaner.clean(_parser.renderer.render(_parse(text, env), _parser.options, env))
+    except TooComplex:
+        html, work.steps = None, STEPS_A_TEXT
+    if html is None or len(html.encode()) <= LARGEST_CACHED:
+        _cache.set(digest, (html, work.steps))
+    return html, work.steps
 
 
-def _render(text: str, project: str, keys: frozenset[str], root: str) -> SafeString:
-    """`root` only keys the cache, since what reverse() returns depends on the workspace."""
-    env = {"project": project, "keys": keys, "links": 0}
-    return mark_safe(_cleaner.clean(_parser.render(text, env)) if text else "")
+def _blocks(text: str) -> list[Token]:
+    """Parse a text. One that is too complex is shown as code is, and so has no markup."""
+    try:
+        return _parse(text, {"work": Work()})
+    except TooComplex:
+        return []
 
 
-_remembered = lru_cache(1000)(_render)
+def _parse(text: str, env: dict[str, Any]) -> list[Token]:
+    # The parser goes through these before it calls any rule. Addresses are slow to recognise.
+    lines = max(text.count("\n"), text.count("\r"))
+    addresses = 5 * (text.count("@") + text.count("//"))
+    env["work"].spend(len(text) // CHARACTERS_A_STEP + lines + text.count("|") + addresses)
+    return _parser.parse(text, env)
 
 
-def _plain(text: str) -> SafeString:
-    return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')
+def _count_block(state: Any, *lines: Any) -> bool:
+    """Count a block or a table's row, with the cells that the parser filled in for the last."""
+    work = state.env["work"]
+    work.spend(1 + (len(state.tokens) - work.tokens) // 2)
+    work.tokens = len(state.tokens)
+    if state.level >= DEEPEST - 2:
+        raise TooComplex
+    return False
+
+
+def _count_inline(state: Any, silent: bool) -> bool:
+    state.env["work"].spend(1)
+    return False
 
 
 def _text(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[str, Any]) -> str:
     def link(match: re.Match[str]) -> str:
+        env["work"].spend(5)
         if match["handle"]:
             return f"<strong>{match[0]}</strong>"
         if match["project"] not in env["keys"]:
@@ -107,16 +170,23 @@ def _link(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[s
     env["links"] += token.nesting
     if token.nesting < 0:
         return "</a>"
-    url = str(token.attrs["href"])
+    url = _address(token, "href", env)
     return f'<a href="{escape(_file_url(url, env) or url)}">'
 
 
 def _image(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[str, Any]) -> str:
     """Show attached images. Any other becomes a link, so that its host learns of no reader."""
-    url, name = str(tokens[at].attrs["src"]), escape(tokens[at].content or "Image")
+    url, name = _address(tokens[at], "src", env), escape(tokens[at].content or "Image")
     if file := _file_url(url, env):
         return f'<img src="{file}" alt="{name}">'
     return name if env["links"] else f'<a href="{escape(url)}">{name}</a>'
+
+
+def _address(token: Token, name: str, env: dict[str, Any]) -> str:
+    """A reference's address is written once, and output wherever it is used."""
+    url = str(token.attrs[name])
+    env["work"].spend(2 + len(url) // CHARACTERS_A_STEP)
+    return url
 
 
 def _file_url(url: str, env: dict[str, Any]) -> str | None:
@@ -124,7 +194,13 @@ def _file_url(url: str, env: dict[str, Any]) -> str | None:
     return match and reverse("file", args=[env["project"], match[1]])
 
 
-_parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).use(tasklists_plugin)
+_parser = MarkdownIt("gfm-like", {"html": False, "breaks": True, "maxNesting": DEEPEST})
+_parser.use(tasklists_plugin)
+# Rules that match nothing. `alt` has the first also called for each line within these blocks.
+_parser.block.ruler.before(
+    "table", "count", _count_block, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+)
+_parser.inline.ruler.before("text", "count", _count_inline)
 assert _parser.linkify
 # Without this, file names such as setup.py would become links.
 _parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})

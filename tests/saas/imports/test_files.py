@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from saas.tracker.imports.reading import UnreadableFile, limits
+from saas.tracker.imports.reading import UnreadableFile, limits, records
 from tests.saas.imports.reading import read
 
 TABLE = [
@@ -131,3 +131,23 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(UnreadableFile, match="limit"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", "\r", " , \n"])
+def test_blank_lines_keep_their_numbers_and_never_reach_the_parser(blank, monkeypatch):
+    parsed, reader = [], records.csv.reader
+    monkeypatch.setattr(records.csv, "reader", lambda lines, **how: reader(map(note, lines), **how))
+
+    def note(line):
+        parsed.append(line)
+        return line
+
+    body = "x\n\n" * 20_000 + "x"
+    rows = read(f'Title,Body\n{blank * 500_000}One,"{body}"\n{blank * 500_000}').rows
+    assert [(row.number, row.body) for row in rows] == [(500_002, body)]
+    assert len(parsed) < 500
+
+
+def test_file_of_quoted_empty_rows_is_refused():
+    with pytest.raises(UnreadableFile, match="empty rows"):
+        read("Title\nOne\n" + '""\n' * 30_000)

@@ -1,5 +1,9 @@
-import pytest
+from html import unescape
 
+import pytest
+from django.utils.html import strip_tags
+
+from saas.tracker import markdown
 from saas.tracker.markdown import mentions, render_all, with_tick
 from tenants.web.urlconf import using
 
@@ -47,5 +51,43 @@ def test_a_tick_changes_its_own_item_and_nothing_else():
 
 
 def test_a_very_long_page_shows_its_later_texts_as_typed():
-    *_, last = render_all(["a" * 100_000] * 3 + ["**<b>**"], "WEB")
+    *_, last = render_all(["a" * 100_000] * 8 + ["**<b>**"], "WEB")
     assert ">**&lt;b&gt;**</pre>" in last
+
+
+LONG_LINK = f"[a]: https://example.com/{'x' * 50_000}\n\n"
+COSTLY = {
+    "wide table": "|a" * 250 + "\n" + "|-" * 250 + "\n" + "x\n" * 260,
+    "wide header": "|a" * 24_000 + "\n" + "|-" * 24_000,
+    "repeated link": LONG_LINK + "[a] " * 12_000,
+    "link repeated a little": LONG_LINK + "[a] " * 100,
+    "repeated image": LONG_LINK + "![a] " * 100,
+    "brackets": "[" * 50_000,
+    "items": "- a\n" * 20_000,
+    "issue keys": "WEB-1 " * 15_000,
+    "addresses": "a@b.co " * 14_000,
+    "deep quote": "> " * 50 + "still here",
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_text_that_would_cost_too_much_is_shown_as_typed(name, monkeypatch):
+    monkeypatch.setattr(markdown, "SECONDS_A_TEXT", 60)
+    monkeypatch.setattr(markdown, "reverse", lambda *args, **kwargs: "/")
+    [html] = render_all([COSTLY[name]], "WEB")
+    assert html.startswith("<pre")
+    assert unescape(strip_tags(html)) == COSTLY[name]
+
+
+def test_saving_and_ticking_parse_no_further_than_showing_does():
+    text = "- [ ] @owner\n\n" + COSTLY["wide table"]
+    assert (mentions(text), with_tick(text, 0, True)) == (set(), text)
+
+
+def test_long_ordinary_text_is_formatted_and_not_cached(monkeypatch):
+    monkeypatch.setattr(markdown, "SECONDS_A_TEXT", 60)
+    kept = []
+    monkeypatch.setattr(markdown._cache, "set", lambda *entry: kept.append(entry))
+    section = "## Step\n\nSome **words**, " + "and more of them, " * 20 + "\n\n- `a`\n- b\n\n"
+    [html] = render_all([section * 150 + "|a|b|\n|-|-|\n" + "|1|2|\n" * 100], "WEB")
+    assert (html.count("<h2>"), html.count("<td>"), kept) == (150, 200, [])

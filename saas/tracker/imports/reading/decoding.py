@@ -1,6 +1,7 @@
 """From bytes to text."""
 
-from functools import partial
+import io
+from itertools import filterfalse
 from typing import IO
 
 from saas.tracker.imports.reading.problems import UnreadableFile
@@ -53,10 +54,9 @@ def encoding_of(file: IO[bytes]) -> str:
 def _sample(file: IO[bytes]) -> bytes:
     """Take the first line and those beyond ASCII, since the others fit every encoding."""
     file.seek(0)
-    sample = bytearray()
-    for line in iter(partial(file.readline, 4 * SAMPLE_BYTES), b""):
-        if not sample or not line.isascii():
-            sample += line
-            if len(sample) > SAMPLE_BYTES:
-                break
+    sample = bytearray(file.readline(4 * SAMPLE_BYTES))
+    while len(sample) <= SAMPLE_BYTES and (chunk := file.read(SAMPLE_BYTES)):
+        chunk += file.readline(3 * SAMPLE_BYTES)
+        if not chunk.isascii():
+            sample += b"".join(filterfalse(bytes.isascii, io.BytesIO(chunk)))
     return bytes(sample)

@@ -2,6 +2,8 @@
 
 FILE_BYTES = 100 * 2**20
 ROWS = 200_000
+# Rows of quoted, empty cells. Blank lines are not counted.
+EMPTY_ROWS = 20_000
 COLUMNS = 5_000
 # Bounds the memory that one row, or a quote that never closes, can take.
 ROW_CHARACTERS = 5_000_000
