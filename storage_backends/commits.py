@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from storage_backends import envelope, limits, markers
+from storage_backends import envelope, limits, markers, signals
 from storage_backends.contract import Record, Write
 from storage_backends.errors import (
     AlreadyExists,
@@ -123,6 +123,8 @@ class Commit:
             raise
         if writes:
             limits.check_commit(writes)
+        if not self.in_doubt:
+            signals.committing.send(None, writes=writes)
         new_files, trash = _file_changes(writes)
         for name in sorted(new_files):
             if name not in self.uploads:
@@ -144,6 +146,7 @@ class Commit:
             if new:
                 new.version = version
             change.committed(self.id, new, to.placement.id)
+        signals.committed.send(None, writes=writes[: len(self.changes)])
 
     def _writes(self, to: Destination, olds: Sequence[Record | None]) -> list[Write]:
         """Return a write for each change, in order. A subclass may add others after those."""

@@ -40,6 +40,11 @@ class Record:
         """Where it sorts in a key range, as IndexEntry.position does in an index."""
         return self.key
 
+    @property
+    def size(self) -> int:
+        """Its bytes, by one measure on every engine."""
+        return len("".join([self.key, self.value, self.detail, *self.indexes.values()]).encode())
+
 
 class IndexEntry(NamedTuple):
     """One row of a listing: where it sorts, and its record's key and value."""
@@ -64,6 +69,11 @@ class Write(NamedTuple):
         record = self.new or self.old
         assert record is not None
         return record.key
+
+
+def growth_of(writes: Sequence[Write]) -> int:
+    """Return the bytes that these writes add, or if negative, free."""
+    return sum((new.size if new else 0) - (old.size if old else 0) for old, new in writes)
 
 
 class Partition(ABC):

@@ -10,6 +10,7 @@ from storage_backends import keys, limits
 from storage_backends.calls import in_background
 from storage_backends.contract import Record, Write
 from storage_backends.errors import ConditionFailed, TooLarge
+from storage_backends.files.names import delete_file
 from storage_backends.slots import SLOTS, Slot, check_fence
 from storage_backends.store import current_store
 
@@ -46,6 +47,11 @@ def attempt_in(marker: Record) -> int:
     return int(json.loads(marker.value).get("attempt", 0))
 
 
+def trash_in(marker: Record) -> list[str]:
+    """Return the files that its commit dropped. They are kept as long as the marker is."""
+    return list(json.loads(marker.detail))
+
+
 def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _: None) -> bool:
     """Delete the active tenant's old markers and the files they list, for about this long.
 
@@ -68,8 +74,8 @@ def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _:
                 for record in old:
                     for message in messages_in(record):
                         deliver(message)
-                    for name in json.loads(record.detail):
-                        route.source.files.delete(name)
+                    for name in trash_in(record):
+                        delete_file(name, route.source.files)
                 deletes = [Write(record, None) for record in old]
                 for batch in limits.batches(deletes, slot.partition.share):
                     slot.partition.commit([check_fence(route.term), *batch])

@@ -25,6 +25,7 @@ from storage_backends.errors import (
     Unavailable,
     WrongTenant,
 )
+from storage_backends.files.names import delete_file
 from storage_backends.moves.handover import await_handover
 from storage_backends.moves.transfer import Transfer
 from storage_backends.retry import with_retries
@@ -153,8 +154,7 @@ class Store:
         with suppress(Unavailable, OSError):
             while self.uploads:
                 name, holders = self.uploads.popitem()
-                for placement in holders:
-                    placement.files.delete(name)
+                delete_file(name, *(placement.files for placement in holders))
 
     def _on_target(self, route: ResolvedRoute, target: BasePlacement, slot: int) -> bool:
         # Before the decision to hand over, the source held everything when this route was read.

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.core.files import File
 
+from storage_backends import signals
 from storage_backends.contract import BasePlacement
+from storage_backends.disk import DiskFull
 from storage_backends.errors import DoesNotExist, InvalidCommit, Unavailable
 from storage_backends.files.names import copy_file, is_name, name_for
 from storage_backends.store import Store, current_store
@@ -19,7 +21,13 @@ def save_file(content: "File[Any]") -> str:
     store = current_store()
     store.refresh_if_old()
     route, name = store.route, name_for(content)
-    route.source.files.save(name, content)
+    size = content.size
+    signals.file_saving.send(None, name=name, size=size)
+    try:
+        route.source.files.save(name, content)
+    except DiskFull:
+        signals.file_deleted.send(None, name=name, size=size)
+        raise
     store.uploads[name] = [route.source]
     if route.target and route.target.id != route.source.id:
         # Only a head start, so that no handover waits for the bytes. Whoever commits the record

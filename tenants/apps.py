@@ -10,11 +10,13 @@ MODULES = [
     "checks",
     "background.tasks",
     "lifecycle.search",
+    "lifecycle.stocktaking",
     "lifecycle.tasks",
     "moves.tasks",
     "provisioning.checks",
     "provisioning.tasks",
     "schemas.checks",
+    "storage_quota",
     "web.handoff",
 ]
 

@@ -81,6 +81,10 @@ def upkeep(tenant_id: UUID) -> Iterator[None]:
         _upkeep_of.reset(token)
 
 
+def is_upkeep() -> bool:
+    return _upkeep_of.get() is not None
+
+
 def outside_any_tenant() -> AbstractContextManager[None]:
     return _switch_to(None)
 

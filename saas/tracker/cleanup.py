@@ -1,6 +1,7 @@
 """Remove what is no longer wanted. Each function can be stopped anywhere and run again."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 
@@ -18,7 +19,7 @@ from saas.tracker.documents import (
     TextEdit,
 )
 from saas.tracker.values import RESTORABLE_DAYS
-from storage_backends import bulk_delete
+from storage_backends import Conflict, bulk_delete
 
 PURGED_A_STEP = 2000
 DAY = timedelta(days=1)
@@ -31,10 +32,15 @@ def purge_step(key: str) -> bool:
         return False
     content = (each for kind in _kinds(InProject) for each in kind.objects.filter(project=key))
     if doomed := list(islice(content, PURGED_A_STEP)):
-        bulk_delete(doomed)
+        # A running import may have changed one of them. The next step reads it again.
+        with suppress(Conflict):
+            bulk_delete(doomed)
         return True
-    project.delete()
-    return False
+    # Another worker may be ahead.
+    with suppress(Conflict):
+        project.delete()
+        return False
+    return True
 
 
 def expire(key: str) -> None:

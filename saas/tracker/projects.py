@@ -1,17 +1,18 @@
 """Find projects, and count a workspace's issues against its plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from django.core.cache.backends.locmem import LocMemCache
 
 from saas.tracker.documents import Project
 from storage_backends import DoesNotExist
 from tenants import Quota, current_tenant
+from tenants.quotas import NEARLY, exclusively
 
-# A workspace with this much room is not counted again for this many seconds.
-AMPLE_ROOM = 1000
-ROOM_TRUSTED_FOR = 10
-_roomy = LocMemCache("issue-room", {})
+# With room for this many issues, a process may fill this part of it uncounted, for so many seconds.
+AMPLE_ROOM, CREDIT_SHARE, CREDIT_LASTS = 1000, 0.05, 10
+_credit = LocMemCache("issue-room", {})
 
 
 def get_project(key: str) -> Project:
@@ -33,19 +34,32 @@ ISSUES = Quota(
 )
 
 
-def issues_to_count() -> Callable[[], int | None]:
-    """Return the read that check_room() needs. It reads every project, so often it is skipped."""
-    skip = ISSUES.limit() is None or _roomy.get(_plan())
-    return (lambda: None) if skip else ISSUES.count
+@contextmanager
+def room_for_issues(most: int = 1) -> Iterator[Callable[[int], None]]:
+    """Wrap a commit that adds up to `most` issues. Yield a check of how many it does add.
+
+    Counting reads every project, so with ample room a process takes a small part on credit. Near
+    the limit, writers count one after the other.
+    """
+    limit = ISSUES.limit()
+    if limit is None or _take_credit(limit, most):
+        yield lambda adding: None
+        return
+    with exclusively(ISSUES.name):
+        used = ISSUES.count()
+        # Credit stops short of the point at which owners are warned, and of the limit.
+        room = (NEARLY * limit if used < NEARLY * limit else limit) - used
+        if room >= AMPLE_ROOM:
+            _credit.set(_plan(limit), int(room * CREDIT_SHARE), CREDIT_LASTS)
+        yield lambda adding: ISSUES.check(used=used + adding - 1)
 
 
-def check_room(used: int | None) -> None:
-    """Raise QuotaExceeded unless the plan allows one more issue."""
-    if used is not None:
-        ISSUES.check(used=used)
-        if used + AMPLE_ROOM <= (ISSUES.limit() or 0):
-            _roomy.set(_plan(), True, ROOM_TRUSTED_FOR)
+def _take_credit(limit: int, issues: int) -> bool:
+    try:
+        return _credit.decr(_plan(limit), issues) >= 0
+    except ValueError:
+        return False
 
 
-def _plan() -> str:
-    return f"{current_tenant().pk.hex}:{ISSUES.limit()}"
+def _plan(limit: int) -> str:
+    return f"{current_tenant().pk.hex}:{limit}"

@@ -2,11 +2,14 @@
 
 import re
 import secrets
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import Storage
+
+from storage_backends.signals import file_deleted
 
 PATTERN = r"^[0-9a-f]{24}-[0-9a-f]{32}$"
 DIGEST_LENGTH = 32
@@ -14,6 +17,11 @@ DIGEST_LENGTH = 32
 
 def name_for(content: "File[Any]") -> str:
     return f"{secrets.token_hex(12)}-{_digest(content)[:DIGEST_LENGTH]}"
+
+
+def prefix_of(name: str) -> str:
+    """Return the random part of a name, which says nothing of the content."""
+    return name.partition("-")[0]
 
 
 def is_name(name: str) -> bool:
@@ -37,6 +45,16 @@ def copy_file(name: str, source: Storage, target: Storage) -> None:
     if not target.exists(name):
         with source.open(name) as content:
             target.save(name, content)
+
+
+def delete_file(name: str, *storages: Storage) -> None:
+    """Delete each copy of one of the active tenant's files, and announce the room that it frees."""
+    size = 0
+    for storage in storages:
+        with suppress(FileNotFoundError):
+            size = storage.size(name)
+            storage.delete(name)
+    file_deleted.send(None, name=name, size=size)
 
 
 def _digest(content: "File[Any]") -> str:

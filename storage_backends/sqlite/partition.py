@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from django.core.files.storage import Storage
 from pydantic_core import from_json, to_json
 
-from storage_backends import calls
+from storage_backends import calls, disk
 from storage_backends.contract import (
     ANY_VERSION,
     BasePlacement,
@@ -18,6 +18,7 @@ from storage_backends.contract import (
     Partition,
     Record,
     Write,
+    growth_of,
 )
 from storage_backends.errors import ConditionFailed
 from storage_backends.pacing import Pacer
@@ -27,6 +28,8 @@ T = TypeVar("T")
 
 # A mover's batch. In a shared file it holds the write lock for a few milliseconds.
 SHARED_BATCH, OWN_BATCH, BATCH_BYTES = 200, 1000, 2_000_000
+# Bytes. Enough to mark a document for deletion, or to change a slot's state.
+SMALL_COMMIT = 1000
 
 _RECORDS = "SELECT key, value, detail, indexes, files, version FROM records WHERE part = ? AND "
 _IN_RANGE = "key >= ? AND key < ? ORDER BY key LIMIT ?"
@@ -95,6 +98,10 @@ class SQLitePartition(Partition):
         return [key for (key,) in self._select("range", _KEYS, start, stop, limit)]
 
     def commit(self, writes: Sequence[Write]) -> list[str]:
+        # A commit that deletes anything is let through, since that is how room is made.
+        if all(write.new for write in writes) and (growth := growth_of(writes)) > 0:
+            part = disk.FOR_LARGE_COMMITS if growth > SMALL_COMMIT else disk.FOR_SMALL_COMMITS
+            disk.require_room(self._path, growth, part)
         version = secrets.token_hex(8)
         statements = [self._statement(write, version) for write in writes]
 

@@ -3,6 +3,7 @@
 from tenants.models.jobs import Job, Operation, subject_of
 from tenants.models.moves import Move
 from tenants.models.placements import Account, Placement, Pool, Resource, RoomLock, Route, Stage
+from tenants.models.quotas import PendingUpload, QuotaLease
 from tenants.models.schemas import DocumentShape
 from tenants.models.tenants import ApiToken, Membership, Profile, Role, Tenant
 
@@ -14,9 +15,11 @@ __all__ = [
     "Membership",
     "Move",
     "Operation",
+    "PendingUpload",
     "Placement",
     "Pool",
     "Profile",
+    "QuotaLease",
     "Resource",
     "Role",
     "RoomLock",

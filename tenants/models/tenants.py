@@ -53,6 +53,9 @@ class Tenant(models.Model):
     preparation_problem = models.TextField(blank=True)
     # Lifts rate limits and quotas, whatever the tier.
     unlimited = models.BooleanField(default=False)
+    # The running total of its documents and files, and when they were last counted afresh.
+    stored_bytes = models.BigIntegerField(default=0, db_default=0)
+    stored_counted = models.DateTimeField(null=True, blank=True)
     created = models.DateTimeField(auto_now_add=True)
     suspended = models.BooleanField(default=False)
     # Shown to its members.

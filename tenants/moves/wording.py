@@ -2,6 +2,7 @@
 
 from tenants.models import Move
 from tenants.moves.estimates import in_words
+from tenants.stores.sqlite import disk_problem
 
 NO_WORKER = "No worker has taken this move up. Start one: the move then goes on by itself."
 
@@ -31,6 +32,9 @@ def status(move: Move) -> str:
 
 def obstacle(move: Move) -> str:
     """Tell an operator what holds a move up, if anything does."""
+    # On a full disk a worker cannot even record why it is stuck.
+    if move.stalled and (problem := disk_problem()):
+        return f"On this server {problem}. Free some space: the move then goes on by itself."
     return NO_WORKER if move.stalled else move.problem
 
 

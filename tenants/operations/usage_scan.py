@@ -89,17 +89,12 @@ def _add_page(
     scan: UsageScan, records: list[Record], file_sizes: list[int], cursor: str | None
 ) -> None:
     scan.documents += sum(not record.key.startswith(markers.PREFIX) for record in records)
-    scan.bytes[scan.slot] += sum(map(_size, records))
+    scan.bytes[scan.slot] += sum(record.size for record in records)
     scan.files += len(file_sizes)
     scan.file_bytes += sum(file_sizes)
     if cursor is None:
         scan.slot += 1
     scan.cursor = cursor or keys.CONTENT
-
-
-def _size(record: Record) -> int:
-    texts = [record.key, record.value, record.detail, *record.indexes.values()]
-    return sum(len(text.encode()) for text in texts)
 
 
 @receiver(quota_filling)

@@ -5,10 +5,13 @@ from typing import cast
 
 from django.utils.functional import SimpleLazyObject
 
+from storage_backends import disk
 from storage_backends.files.local import LocalFiles
 from storage_backends.sqlite import SQLitePlacement
 from tenants.conf import Core
 from tenants.models import Placement
+
+DISK_FULL = "the disk is full"
 
 
 def connect(placement: Placement) -> SQLitePlacement:
@@ -33,3 +36,10 @@ def files_path(placement: Placement) -> Path:
     if placement.isolation == "directory":
         return Core.get().data / f"tenants/{placement.id}/files"
     return Core.get().data / f"files/{placement.id}"
+
+
+def disk_problem() -> str:
+    """Say what is wrong with the room left for the data directory, if anything is."""
+    if not disk.has_room(Core.get().data, 0, disk.FOR_READS):
+        return DISK_FULL
+    return "" if disk.has_room(Core.get().data, 0, disk.FOR_FILES) else "the disk is nearly full"

@@ -7,6 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from tenants.models import Tenant
+from tenants.stores.sqlite import DISK_FULL, disk_problem
 
 
 class HealthMiddleware:
@@ -24,7 +25,10 @@ class HealthMiddleware:
         return self.get_response(request)
 
     def _readiness(self) -> HttpResponse:
-        """Ask only the catalog: one tenant's store being down is no reason to turn others away."""
+        """Ask no store: one tenant's store being down is no reason to turn others away."""
+        problem = disk_problem()
+        if problem == DISK_FULL:
+            return _answer(503, problem)
         try:
             self.migrated = self.migrated or not _has_pending_migrations()
             if not self.migrated:
@@ -32,7 +36,8 @@ class HealthMiddleware:
             Tenant.objects.exists()
         except DatabaseError:
             return _answer(503, "the catalog is out of reach")
-        return _answer(200, "ready")
+        # Reads go on within the disk's reserve, so the process stays in service.
+        return _answer(200, f"ready, but {problem}" if problem else "ready")
 
 
 def _has_pending_migrations() -> bool:

@@ -35,10 +35,7 @@ def attach_file(
     size = upload.size or 0
     if size > ATTACHMENT_BYTES:
         raise FileTooLarge
-    if number is None:
-        get_project(key)
-    elif len(files_of(key, number)) >= ATTACHMENTS_AN_ISSUE:
-        raise Refused(f"An issue holds {ATTACHMENTS_AN_ISSUE} files. Remove one first.")
+    get_project(key)
     start = upload.read(12)
     image_type = next((kind for kind, sign in IMAGES.items() if re.match(sign, start, re.S)), "")
     attachment = Attachment(
@@ -53,9 +50,11 @@ def attach_file(
 
     def work(batch: Batch) -> None:
         if number is not None:
-            record(
-                batch, batch.load_issue(number), by, FieldChange(field="file", new=attachment.name)
-            )
+            issue = batch.load_issue(number)
+            # Counted after the issue is read, so that a simultaneous upload forces a retry.
+            if len(files_of(key, number)) >= ATTACHMENTS_AN_ISSUE:
+                raise Refused(f"An issue holds {ATTACHMENTS_AN_ISSUE} files. Remove one first.")
+            record(batch, issue, by, FieldChange(field="file", new=attachment.name))
         attachment.save()
 
     commit(key, work)

@@ -10,7 +10,7 @@ from saas.tracker.batch import Batch, commit
 from saas.tracker.documents import DeletedIssue, Event, FieldChange, Issue, IssueFields
 from saas.tracker.history import describe, without_conflicts
 from saas.tracker.inputs import BulkChanges, Invalid, NewIssue, PropertyChanges
-from saas.tracker.projects import check_room, get_project, issues_to_count
+from saas.tracker.projects import get_project, room_for_issues
 from saas.tracker.values import LABELS_AN_ISSUE, Person
 from storage_backends import DoesNotExist
 from tenants import Member, members
@@ -27,13 +27,13 @@ class Outcome(NamedTuple):
 def create_issue(key: str, new: NewIssue, by: Member, idempotency_key: str = "") -> Issue:
     """Raises Invalid, or QuotaExceeded if the plan is full."""
     fields = {**vars(new), "assignee": _assignee(new.assignee, by)}
-    request, count = IdempotentRequest(key, by, idempotency_key, new), issues_to_count()
+    request = IdempotentRequest(key, by, idempotency_key, new)
 
     def work(batch: Batch) -> Issue:
-        earlier, used = batch.load(request.earlier, count)
+        [earlier] = batch.load(request.earlier)
         if earlier:
             return Issue.objects.get(project=key, number=earlier.number)
-        check_room(used)
+        check_room(1)
         now = timezone.now()
         issue = Issue(project=key, reporter=Person.of(by), created=now, updated=now, **fields)
         batch.add(issue)
@@ -41,7 +41,8 @@ def create_issue(key: str, new: NewIssue, by: Member, idempotency_key: str = "")
         follow_references(batch, issue, by, issue.body, assigned=True)
         return issue
 
-    return commit(key, work)
+    with room_for_issues() as check_room:
+        return commit(key, work)
 
 
 def edit_issue(
@@ -86,21 +87,20 @@ def delete_issue(key: str, number: int, by: Member, revision: str | None = None)
 
 
 def restore_issue(key: str, number: int, by: Member) -> Issue:
-    count = issues_to_count()
-
     def work(batch: Batch) -> Issue:
         read = partial(DeletedIssue.objects.get, project=key, number=number)
-        deleted, used = batch.load(read, count)
+        [deleted] = batch.load(read)
         if deleted.expired:
             raise DoesNotExist(f"{deleted.key} has expired.")
-        check_room(used)
+        check_room(1)
         issue = Issue(**_fields(deleted))
         batch.replace(None, issue)
         record(batch, issue, by, FieldChange(field="restored"))
         deleted.delete()
         return issue
 
-    return commit(key, work)
+    with room_for_issues() as check_room:
+        return commit(key, work)
 
 
 def record(batch: Batch, issue: Issue, by: Member, *changes: FieldChange) -> None:

@@ -5,6 +5,7 @@ from saas.tracker.inputs import NewProject, ProjectChanges
 from saas.tracker.projects import all_projects
 from storage_backends import AlreadyExists
 from tenants import Refused
+from tenants.quotas import exclusively
 
 # "My issues" and search read every project side by side.
 MOST_PROJECTS = 200
@@ -12,11 +13,15 @@ MOST_PROJECTS = 200
 
 def create_project(new: NewProject, idempotency_key: str = "") -> Project:
     """Raises Refused if the key is taken, unless by an earlier try of this very request."""
-    if len(all_projects()) >= MOST_PROJECTS:
-        raise Refused(f"A workspace holds {MOST_PROJECTS} projects. Delete one to add another.")
     project = Project(key=new.key, name=new.name, idempotency_key=idempotency_key)
     try:
-        project.save()
+        with exclusively("projects"):
+            others = [each for each in all_projects() if each.key != new.key]
+            if len(others) >= MOST_PROJECTS:
+                raise Refused(
+                    f"A workspace holds {MOST_PROJECTS} projects. Delete one to add another."
+                )
+            project.save()
     except AlreadyExists:
         project = Project.objects.get(key=new.key)
         if project.deleted:

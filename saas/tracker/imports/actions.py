@@ -6,6 +6,7 @@ from typing import Any
 from django.core.files import File
 from django.utils import timezone
 
+from saas.tracker.batch import commit
 from saas.tracker.imports.documents import Import, ImportSource, ImportState
 from saas.tracker.imports.people import People
 from saas.tracker.imports.reading import Mapping, Sheet, Survey, UnreadableFile, survey
@@ -29,9 +30,7 @@ def upload_file(project: str, file: "File[Any]") -> Import:
     """Keep a file for its preview. Raises UnreadableFile, and then keeps nothing."""
     get_project(project)
     run, source = _store(project, file, survey(Sheet(file, Mapping())))
-    with atomic():
-        run.save()
-        source.save()
+    _save(run, source)
     _discard_forgotten(project)
     return run
 
@@ -82,10 +81,22 @@ def _store(project: str, file: "File[Any]", found: Survey) -> tuple[Import, Impo
 
 def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -> None:
     run.state, run.rows, source.mapping = ImportState.CHECKING, found.rows, mapping
-    with atomic():
+    _save(run, source)
+
+
+def _save(run: Import, source: ImportSource) -> None:
+    def save() -> None:
         run.save()
         source.save()
-        run_import.delay(run.project, run.id)
+        if run.running:
+            run_import.delay(run.project, run.id)
+
+    if run.revision:
+        with atomic():
+            save()
+    else:
+        # With the project, so that nothing new lands in one that has been purged meanwhile.
+        commit(run.project, lambda batch: save())
 
 
 def _discard_forgotten(project: str) -> None:

@@ -13,7 +13,7 @@ from saas.tracker.documents import Comment, Issue
 from saas.tracker.imports.checking import read_part
 from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, ImportState
 from saas.tracker.imports.planned import PlannedIssue, earlier_proofs
-from saas.tracker.projects import ISSUES, all_projects
+from saas.tracker.projects import room_for_issues
 from storage_backends import TooLarge, commit_share
 from tenants import STEP, Refused
 
@@ -29,7 +29,7 @@ def write_some(run: Import, source: ImportSource) -> None:
     step = _Step(run, list(read_part(source.parts[part], run.position - source.starts[part])))
     deadline = time.monotonic() + STEP
     try:
-        while batches.commit(run.project, step.fill) and time.monotonic() < deadline:
+        while step.commit() and time.monotonic() < deadline:
             pass
     except TooLarge as error:
         raise Refused(
@@ -44,10 +44,13 @@ class _Step:
         self.first, self.planned = run.position, planned
         # Where the checkpoint should be, so that it and the rows' proofs are one round trip.
         self.position = run.position
-        self.issues_elsewhere = sum(p.total for p in all_projects() if p.key != run.project)
-        self.row = 0
+        self.row = self.added = 0
         self.room = 0.0
         self.empty = True
+
+    def commit(self) -> bool:
+        with room_for_issues(ROWS_AHEAD) as self.check_room:
+            return batches.commit(self.project, self.fill)
 
     def fill(self, batch: Batch) -> bool:
         """Put the next rows in this commit, and return whether the step has more to do."""
@@ -64,7 +67,7 @@ class _Step:
         if run.position != self.position:  # The last attempt did not commit.
             self.position = run.position
             return self.fill(batch)
-        self.row, self.empty = ahead[0].row, True
+        self.row, self.empty, self.added = ahead[0].row, True, 0
         self.room = 1 - RESERVE - commit_share(batch.project)
         for planned, proof in zip(ahead, proofs, strict=True):
             if not self.write(batch, run, planned, proof):
@@ -82,7 +85,8 @@ class _Step:
             issue = Issue(project=self.project, **planned.issue)
             if not self.take(batches.share_of(issue) + commit_share(planned.proof(issue, 0))):
                 return False
-            ISSUES.check(used=self.issues_elsewhere + batch.project.total)
+            self.added += 1
+            self.check_room(self.added)
             batch.add(issue)
             proof = planned.proof(issue, 0)
             run.imported += 1
