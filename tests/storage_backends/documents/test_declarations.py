@@ -115,10 +115,10 @@ def test_a_type_that_a_key_can_hold_passes(hint):
 def test_an_indexed_property_is_judged_by_its_return_type():
     class Priced(Document):
         @property
-        def price(self) -> Decimal:
-            return Decimal(1)
+        def price(self) -> bytes:
+            return bytes(1)
 
-    assert "'price' is a Decimal" in mistakes_in(declare({"indexes": [Index("price")]}, Priced))
+    assert "'price' is a bytes" in mistakes_in(declare({"indexes": [Index("price")]}, Priced))
 
 
 def test_a_renamed_field_keeps_its_index(profile, acme):
