@@ -7,6 +7,7 @@ from storage_backends.contrib.search.declaration import FindsParent
 from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
 from storage_backends.documents.fields import Detail, FileName, StoredAs
+from storage_backends.documents.idempotency import idempotent
 from storage_backends.documents.query import Manager, Query
 from storage_backends.documents.reading import Page, Values
 from storage_backends.documents.references import Ref, Related
@@ -88,6 +89,7 @@ __all__ = [
     "bulk_save",
     "commit_share",
     "gather",
+    "idempotent",
     "open_file",
     "require",
     "save_file",

@@ -75,7 +75,8 @@ class State(BaseModel, frozen=True):
     # The indexes seen in verified records.
     indexes: tuple[str, ...] = ()
 
-    format: Literal[1] = 1
+    # Since 2, a slot may hold heads, links and claims, which a writer has to keep right.
+    format: Literal[1, 2] = 2
     mode: Mode
     term: int = 0
     # Only for reporting: the seconds that opening this target took.
@@ -110,6 +111,7 @@ class Slot:
 
     def swap(self, old: State | None, new: State, writes: Sequence[Write] = ()) -> State:
         """Replace the state, together with `writes`, if it is unchanged. The fence follows it."""
+        new = new.but(format=2)
         control = [Write(old.record() if old else None, new.record())]
         old_fence, new_fence = _fence_of(old), _fence_of(new)
         if old_fence != new_fence:

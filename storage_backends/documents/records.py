@@ -10,9 +10,11 @@ from storage_backends import envelope, limits
 from storage_backends.contract import Record
 from storage_backends.documents.codec import STORED, codec_of
 from storage_backends.documents.drafts import Draft, difference, state_of
-from storage_backends.documents.schema import BaseDocument
+from storage_backends.documents.schema import BaseDocument, group_in, schema_of
 from storage_backends.envelope import Envelope, Fields, Ledger
 from storage_backends.errors import Unreadable, Unstorable
+from storage_backends.slots import slot_of
+from storage_backends.store import current_store
 
 D = TypeVar("D", bound=BaseDocument)
 
@@ -38,6 +40,17 @@ def load(cls: type[D], value: str, origin: Origin) -> D:
             del document.__dict__[name]
     set_origin(document, origin)
     return document
+
+
+def fetch(key: str) -> BaseDocument | None:
+    """Return the active tenant's whole document with this record key, even if it has expired."""
+    store, schema = current_store(), schema_of(key)
+    placement, record = store.read_slot(
+        slot_of(group_in(key)), lambda to: (to.placement.id, to.partition.get(key))
+    )
+    if not (schema and record):
+        return None
+    return load(schema.document, record.value, Origin(store.tenant, key, record, placement))
 
 
 def read(cls: type[D], value: str, detail: str = "") -> D:

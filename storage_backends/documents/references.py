@@ -59,7 +59,7 @@ class Link:
             return value
         if not isinstance(value, BaseModel):
             if isinstance(self.to, str):
-                return _key_adapter(target).validate_python(value)
+                return key_adapter(target).validate_python(value)
             return validate(value)
         if type(value) is not target:
             raise ValueError(f"This refers to a {target.__name__}, not a {type(value).__name__}")
@@ -239,5 +239,5 @@ def key_hint(target: Any) -> Any:
 
 
 @cache
-def _key_adapter(target: Any) -> TypeAdapter[Any]:
+def key_adapter(target: Any) -> TypeAdapter[Any]:
     return TypeAdapter(key_hint(target))

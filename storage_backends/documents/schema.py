@@ -389,14 +389,14 @@ class Schema:
         given: Any = constraint
         fields = tuple(name for name in given.fields if name != self.group)
         distinct = given.nulls_distinct is not False
-        id = self._id("u", fields, distinct, _spelt(given.condition))
+        id = self._id("u", fields, distinct, portable(given.condition))
         custom = given.violation_error_message != given.default_violation_error_message
         message = given.get_violation_error_message() if custom else ""
         return Unique(id, self._mark(id), fields, given.condition, distinct, message)
 
     def _tally(self, total: Total) -> Tally:
         by, sums = tuple(total.by), tuple(total.sum)
-        id = self._id("t", by + sums, len(by), _spelt(total.condition))
+        id = self._id("t", by + sums, len(by), portable(total.condition))
         return Tally(id, self._mark(id), by, sums, total.condition, self._list_among(by))
 
     def _id(self, kind: str, fields: Sequence[str], *more: object) -> str:
@@ -481,17 +481,20 @@ def _constraints(meta: type) -> list[UniqueConstraint]:
     return [*getattr(meta, "constraints", ()), *implied]
 
 
-def _spelt(part: Any) -> Any:
-    """Return a condition as JSON that is the same in every process."""
-    if isinstance(part, Q):
-        return [part.connector, part.negated, *map(_spelt, part.children)]
-    if isinstance(part, set | frozenset):
-        return sorted(map(_spelt, part), key=repr)
-    return (
-        list(map(_spelt, part))
-        if isinstance(part, list | tuple)
-        else to_jsonable_python(part, fallback=str)
-    )
+def portable(part: Any) -> Any:
+    """Return a value, such as a condition, as JSON that is the same in every process."""
+    match part:
+        case Q():
+            return [part.connector, part.negated, *map(portable, part.children)]
+        case BaseModel():
+            return portable({name: vars(part).get(name) for name in part.model_fields_set})
+        case Mapping():
+            return sorted(([portable(k), portable(v)] for k, v in part.items()), key=repr)
+        case set() | frozenset():
+            return sorted(map(portable, part), key=repr)
+        case list() | tuple():
+            return list(map(portable, part))
+    return to_jsonable_python(part, bytes_mode="base64", fallback=str)
 
 
 def schema_of(key: str) -> Schema | None:

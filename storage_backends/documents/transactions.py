@@ -27,7 +27,7 @@ from storage_backends.documents.derived import (
     new_token,
 )
 from storage_backends.documents.heads import HOLD_SECONDS, Head, read_head
-from storage_backends.documents.records import Origin, load
+from storage_backends.documents.records import fetch
 from storage_backends.documents.schema import BaseDocument, group_in, schema_of
 from storage_backends.errors import (
     AlreadyExists,
@@ -57,6 +57,10 @@ deletion_begun = Signal()
 
 class _Raced(Conflict):
     """A reference was added in the group after a deletion had looked for children."""
+
+
+class _Crowded(TooLarge):
+    """Several changes do not fit one commit, with all that they do to children."""
 
 
 @dataclass
@@ -182,6 +186,8 @@ class _Block:
             )
         further = deletions.consequences(self.changes)
         if further is not None:
+            if further:
+                _read_unknown(parents[0].slot, [e for e in parents if not e.known])
             documents = [
                 e for e in (self.changes | further).values() if isinstance(e, DocumentChange)
             ]
@@ -193,6 +199,8 @@ class _Block:
                 f"Deleting {parents[0].label} changes more documents than one commit holds. "
                 "Delete it outside atomic(), where that goes in steps."
             )
+        if len(self.changes) > 1:
+            raise _Crowded
         for each in parents:
             deletions.check_unprotected(each.document)
             identity = to_jsonable_python({n: vars(each.document)[n] for n in each.schema.identity})
@@ -364,14 +372,19 @@ def commit_share(*documents: BaseDocument) -> float:
 
 
 def commit_changes(changes: Sequence[Change], steps: Sequence[Step] = ()) -> None:
-    """Commit changes of one slot now, whatever block is open."""
-    with _running(
-        block := _Block(
-            {str(at) if each.fresh else each.key: each for at, each in enumerate(changes)},
-            steps=list(steps),
-        )
-    ):
-        block.commit(in_steps=True)
+    """Commit changes of one slot now, whatever block is open. Cascades may split the commit."""
+    named = {str(at) if each.fresh else each.key: each for at, each in enumerate(changes)}
+    try:
+        with _running(block := _Block(named, steps=list(steps))):
+            block.commit(in_steps=True)
+    except _Crowded:
+        half = len(changes) // 2
+        commit_changes(changes[:half], steps)
+        rest = changes[half:]
+        # The first half may have cascaded to some of these.
+        rest = [e for e in rest if not isinstance(e, Delete) or fetch(e.key)]
+        if rest:
+            commit_changes(rest, steps)
 
 
 def submit(change: Change) -> None:
@@ -394,6 +407,8 @@ def _merge(pending: dict[str, Any], change: Any) -> None:
     # Documents that await their numbers all have the same key until then.
     name = str(id(change.document)) if change.fresh else change.key
     earlier = pending.get(name)
+    if earlier and not isinstance(change, DocumentChange):
+        raise InvalidCommit(f"{change.label} is used twice in one commit.")
     if earlier is None or earlier.document is change.document:
         if not (earlier and isinstance(change, Require)):
             pending[name] = change
@@ -428,12 +443,7 @@ def _delete_if_expired(key: str) -> bool:
     schema = schema_of(key) if key else None
     if not (schema and schema.expires):
         return False
-    store = current_store()
-    placement, record = store.read_slot(
-        slot_of(group_in(key)), lambda to: (to.placement.id, to.partition.get(key))
-    )
-    if record:
-        document = load(schema.document, record.value, Origin(store.tenant, key, record, placement))
+    if document := fetch(key):
         if not schema.is_expired(document):
             return False
         with suppress(Conflict):
@@ -441,7 +451,7 @@ def _delete_if_expired(key: str) -> bool:
     return True
 
 
-def _read_unknown(slot: int, changes: list[DocumentChange]) -> None:
+def _read_unknown(slot: int, changes: Sequence[DocumentChange]) -> None:
     """Fetch the records of listed documents now, so that commits can be packed by size."""
     if not changes:
         return

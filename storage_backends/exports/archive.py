@@ -15,7 +15,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from storage_backends.errors import InvalidArchive
 
-FORMAT = 1
+FORMAT = 2
+READABLE = (1, 2)
 HEADER, SEAL = "freehold.json", "seal.json"
 CHUNK = 1 << 18
 # Of every member that is read whole, which is all but the files.
@@ -90,11 +91,11 @@ class Reader:
             if (first := self._next_member()).name != HEADER:
                 raise InvalidArchive
             content = self.whole(first)
-            if (version := _Versioned.model_validate_json(content).version) == FORMAT:
+            if (version := _Versioned.model_validate_json(content).version) in READABLE:
                 self.header = Header.model_validate_json(content)
         except (InvalidArchive, ValidationError) as error:
             raise InvalidArchive("This is not a Freehold export, or its start is lost.") from error
-        if version != FORMAT:
+        if version not in READABLE:
             raise InvalidArchive(
                 f"This export has format {version}, and this release reads {FORMAT}. Upgrade."
             )

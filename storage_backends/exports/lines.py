@@ -1,24 +1,28 @@
 """A record as one line of an archive. This is a stored format.
 
-Index keys are left out: a restore works them out afresh, for the indexes of its own release.
+Index keys, links, claims and totals are left to a restore, which works them out afresh for the
+declarations of its own release.
 """
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from pydantic_core import to_json
 
 from storage_backends import keys, limits
 from storage_backends.contract import Record
+from storage_backends.documents.heads import HEADS, Head
 from storage_backends.documents.records import check_version, parse, why
 from storage_backends.documents.schema import Schema
 from storage_backends.envelope import Envelope
 from storage_backends.errors import InvalidArchive, InvalidQuery, TooLarge, Unreadable
 from storage_backends.exports.archive import damaged
+from storage_backends.exports.rebuild import Rebuild
 from storage_backends.files.names import PATTERN
 
 _KEY = r"^d![A-Za-z_][A-Za-z0-9_]*!([-0-9=A-Z_a-z~]*!)+$"
+_HEAD_KEY = rf"^{HEADS}[-0-9=A-Z_a-z~]*!$"
 
 
 class _Value(BaseModel, extra="allow"):
@@ -39,6 +43,14 @@ class _Line(BaseModel, extra="forbid"):
     detail: _Detail
 
 
+class _HeadLine(BaseModel, extra="forbid"):
+    type: str
+    key: Annotated[str, StringConstraints(pattern=_HEAD_KEY, max_length=limits.KEY_LENGTH)]
+    files: tuple[()]
+    value: dict[Literal["format"], Literal[1]]
+    detail: Head
+
+
 def line_of(record: Record) -> str:
     """Keys need no escaping, and value and detail are JSON already."""
     return (
@@ -48,7 +60,18 @@ def line_of(record: Record) -> str:
     )
 
 
-def record_from(text: bytes, schemas: Mapping[str, Schema]) -> Record:
+def head_from(text: bytes) -> tuple[str, Head] | None:
+    """Return a head and its key, if that is what a line holds. Raises InvalidArchive."""
+    if not text.startswith(b'{"type":"1head"'):
+        return None
+    try:
+        line = _HeadLine.model_validate_json(text)
+    except ValidationError as error:
+        raise damaged("a line of it is not a record") from error
+    return line.key, line.detail
+
+
+def record_from(text: bytes, schemas: Mapping[str, Schema], rebuild: Rebuild) -> Record:
     """Return a record that is safe to store and to load. Raises InvalidArchive."""
     try:
         line = _Line.model_validate_json(text)
@@ -56,6 +79,7 @@ def record_from(text: bytes, schemas: Mapping[str, Schema]) -> Record:
         raise damaged("a line of it is not a record") from error
     value, detail = line.value, line.detail
     listed, apart = value.model_extra or {}, detail.model_extra or {}
+    apart.pop("_kept", None)
     stored = Envelope(
         value.envelope_version, value.revision, detail.envelope_history, listed, apart
     )
@@ -68,6 +92,8 @@ def record_from(text: bytes, schemas: Mapping[str, Schema]) -> Record:
             if schema.locate(vars(document))[1] != line.key:
                 raise damaged(f"the record {line.key[:200]} is under another's key")
             record.indexes = schema.index_keys(document)
+            if ledger := rebuild.add(line.key, document):
+                record.detail = stored._replace(ledger=ledger).pack()[1]
         limits.check_record(record)
     except (ValidationError, InvalidQuery, TooLarge, Unreadable) as error:
         raise InvalidArchive(

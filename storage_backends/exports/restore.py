@@ -21,7 +21,8 @@ from storage_backends.documents.document import registry
 from storage_backends.documents.schema import group_in
 from storage_backends.errors import ConditionFailed, Unavailable
 from storage_backends.exports.archive import Reader, damaged
-from storage_backends.exports.lines import record_from
+from storage_backends.exports.lines import head_from, record_from
+from storage_backends.exports.rebuild import Rebuild
 from storage_backends.files.names import matches
 from storage_backends.retry import UNANSWERED, with_retries
 from storage_backends.routes import ResolvedRoute
@@ -47,19 +48,23 @@ class Checked:
         self._reader = reader
         self._scratch = scratch
         self._schemas = {name: cls.__schema__ for name, cls in registry.items()}
-        self._last = (0, "")
+        self._last, self._lines = (0, ""), 0
+        self._rows: list[tuple[object, ...]] = []
+        self.rebuild = Rebuild()
         # The files that the latest records name, which must come next.
         awaited: set[str] = set()
         for member in reader.members():
             if member.name in awaited:
                 awaited.remove(member.name)
                 self._keep_file(member)
-            elif member.name == f"records/{self.records:010}.jsonl" and not awaited:
+            elif member.name == f"records/{self._lines:010}.jsonl" and not awaited:
                 awaited = self._keep_records(member)
             else:
                 raise damaged(f"{member.name!r} does not belong where it is")
         if awaited:
             raise damaged(f"it lacks {min(awaited)}")
+        self._add(*self.rebuild.heads(self._last[0]))
+        self._keep(self._rows)
         self._keep(None)
 
     def write_to(self, route: ResolvedRoute) -> None:
@@ -73,21 +78,38 @@ class Checked:
                 while some := list(islice(batches, COMMITS_AT_ONCE)):
                     inserts = [partial(_insert, route, partition, batch) for batch in some]
                     in_parallel(inserts, when=route.source.remote)
+        for name, schema in self._schemas.items():
+            route.indexes.keep_only(name, schema.marks - self.rebuild.unfinished)
 
     def _keep_records(self, member: TarInfo) -> set[str]:
-        rows = []
         files: set[str] = set()
         for line in self._reader.whole(member).splitlines():
-            record = record_from(line, self._schemas)
-            position = (slot_of(group_in(record.key)), record.key)
-            if position <= self._last:
-                raise damaged(f"the record {record.key} is repeated or out of order")
-            self._last = position
-            rows.append((*position, record.value, record.detail, record.indexes, record.files))
-            files.update(f"files/{name}" for name in record.files)
-        self.records += len(rows)
-        self._keep(rows)
+            if head := head_from(line):
+                self._move_on(head[0])
+                self.rebuild.add_head(*head)
+            else:
+                record = record_from(line, self._schemas, self.rebuild)
+                self._move_on(record.key)
+                self._add(record, *self.rebuild.pointers())
+                files.update(f"files/{name}" for name in record.files)
+                self.records += 1
+            self._lines += 1
+        self._keep(self._rows)
+        self._rows = []
         return files
+
+    def _move_on(self, key: str) -> None:
+        position = (slot_of(group_in(key)), key)
+        if position <= self._last:
+            raise damaged(f"the record {key} is repeated or out of order")
+        if position[0] != self._last[0]:
+            self._add(*self.rebuild.heads(self._last[0]))
+        self._last = position
+
+    def _add(self, *records: Record) -> None:
+        self._rows += [
+            (self._last[0], r.key, r.value, r.detail, r.indexes, r.files) for r in records
+        ]
 
     def _keep_file(self, member: TarInfo) -> None:
         name, digest = member.name.removeprefix("files/"), sha256()

@@ -5,6 +5,7 @@ It is read from type hints, in words of its own, since pydantic's schemas change
 
 import builtins
 import dis
+from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -15,7 +16,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from storage_backends.documents.document import Document
 from storage_backends.documents.fields import (
@@ -25,7 +26,8 @@ from storage_backends.documents.fields import (
     parameters,
     stored_names,
 )
-from storage_backends.documents.schema import BaseDocument, spell
+from storage_backends.documents.references import Link, key_hint
+from storage_backends.documents.schema import BaseDocument, Schema, portable, spell
 
 Shape = dict[str, Any]
 
@@ -54,10 +56,34 @@ def describe(document: type[Document]) -> Shape:
         "indexes": [
             " ".join(spell(schema.stored_name(name), down) for name, down in index.columns)
             + " (sparse)" * bool(index.sparse)
-            for index in schema.indexes
+            + " (across groups)" * index.across
+            for index in schema.indexes + schema.lists
         ],
+        **({"declarations": declared} if (declared := _declarations(schema)) else {}),
         **body,
     }
+
+
+def _declarations(schema: Schema) -> list[str]:
+    def named(fields: Iterable[str]) -> str:
+        return " ".join(map(schema.stored_name, fields))
+
+    def where(condition: Any) -> str:
+        return f" where {to_json(portable(condition)).decode()}" if condition else ""
+
+    return [
+        *(f"number {named([each.field])}" for each in schema.counters),
+        *(f"unique {named(each.fields)}{where(each.condition)}" for each in schema.uniques),
+        *(
+            f"total by ({named(t.by)}) sum ({named(t.sum)}){where(t.condition)}"
+            for t in schema.totals
+        ),
+        *(
+            f"reference {named([name])} to {each.target.__schema__.name} {each.on_delete.__name__}"
+            for name, each in schema.references.items()
+        ),
+        *([f"expires {named([schema.expires])}"] if schema.expires else []),
+    ]
 
 
 def _object(model: type, within: tuple[Any, ...]) -> Shape:
@@ -105,7 +131,13 @@ def _node(hint: Any, config: dict[str, Any], within: tuple[Any, ...]) -> Shape:
         return {"type": "recursive"}
     if hasattr(hint, "__value__"):
         within = (*within, hint)
-    allowed = list(alternatives(hint))
+    # A reference is stored as its parent's key, and its validator refuses no such key.
+    allowed = [
+        each
+        for kind, metadata in alternatives(hint)
+        for link in [next((m for m in metadata if isinstance(m, Link)), None)]
+        for each in (alternatives(key_hint(link.target)) if link else [(kind, metadata)])
+    ]
     nodes = [
         _type(kind, config, within) | _constraints(metadata, config if kind is str else {})
         for kind, metadata in allowed

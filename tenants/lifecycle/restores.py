@@ -17,6 +17,7 @@ from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_marks
 from tenants.lifecycle.creation import prepare_tenant, register_tenant
+from tenants.lifecycle.declarations import finish_deletions
 from tenants.lifecycle.erasure import erase, erase_now
 from tenants.models import Operation, Tenant
 from tenants.routes import CatalogRoutes
@@ -83,6 +84,8 @@ def _open(tenant: Tenant, slug: str, content: Checked) -> None:
             if not restoring.update(state=Tenant.State.ACTIVE, slug=slug):
                 raise Refused("The restore stalled for so long that it was given up. Try again.")
             tenant.operations.all().delete()
+            if content.rebuild.has_deletions:
+                finish_deletions.enqueue(tenant)
             summary = f"Restored an export of {content.header.exported:%-d %B %Y}"
             announce(tenant, "workspace.restored", summary)
     except IntegrityError as error:

@@ -209,8 +209,9 @@ class Route(models.Model):
     handing_over = models.BooleanField(default=False)
     write_delay = models.FloatField(default=0)
     write_delay_until = models.FloatField(default=0)
-    # Which indexes hold every record; see tenants.indexes.
-    indexes = models.TextField(default="", blank=True)
+    # Which declarations cover every record; see tenants.indexes. Release 0.1.0, which would not
+    # keep them, looks for this column under another name, and so can enter no tenant.
+    indexes = models.TextField(default="", blank=True, db_column="declarations")
 
     def __str__(self) -> str:
         return f"{self.source_id} at term {self.term}"

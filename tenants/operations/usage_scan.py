@@ -13,8 +13,9 @@ from django.dispatch import receiver
 from django.utils import timezone
 from pydantic import BaseModel
 
-from storage_backends import calls, keys, markers
+from storage_backends import calls, keys
 from storage_backends.contract import Record, read_page
+from storage_backends.documents.heads import HEADS
 from storage_backends.slots import SLOTS
 from storage_backends.store import Destination, current_store
 from tenants import quotas
@@ -88,8 +89,8 @@ def _read_page(start: str, place: Destination) -> tuple[list[Record], list[int],
 def _add_page(
     scan: UsageScan, records: list[Record], file_sizes: list[int], cursor: str | None
 ) -> None:
-    scan.documents += sum(not record.key.startswith(markers.PREFIX) for record in records)
     scan.bytes[scan.slot] += sum(record.size for record in records)
+    scan.documents += sum(record.key >= keys.after(HEADS) for record in records)
     scan.files += len(file_sizes)
     scan.file_bytes += sum(file_sizes)
     if cursor is None:

@@ -2,7 +2,6 @@
 
 import gc
 from datetime import date
-from decimal import Decimal
 from enum import Enum
 from typing import Annotated, Literal, Optional
 

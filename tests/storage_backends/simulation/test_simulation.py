@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from tests.storage_backends.simulation.accounts import Accounts
 from tests.storage_backends.simulation.safeguards import SAFEGUARDS
 from tests.storage_backends.simulation.scheduler import Violation
 from tests.storage_backends.simulation.world import simulate
@@ -17,6 +18,34 @@ def test_every_history_keeps_the_promise(first):
             pytest.fail(f"{broken} Replay: python -m {__package__} --seed {seed} --trace")
     for event in ("moves", "cancels", "commits with a lost reply", "outages with a slot frozen"):
         assert seen[event] >= 10
+
+
+def test_declarations_hold_in_every_history():
+    seen = Counter()
+    for seed in range(60):
+        try:
+            seen += simulate(seed, kind=Accounts)
+        except Violation as broken:
+            pytest.fail(
+                f"{broken} Replay: python -m {__package__} --accounts --seed {seed} --trace"
+            )
+    for event in ("numbers", "crashed clients", "commits with a lost reply"):
+        assert seen[event] >= 10
+    assert min(seen["commits during a long cascade"], seen["commits with spilled totals"]) >= 10
+
+
+@pytest.mark.parametrize(
+    ("name", "without", "breach"),
+    [
+        ("transactions._expect_references", lambda *_: None, "orphan"),
+        ("transactions._expect", lambda *_: None, "number"),
+        ("derived.DocumentCommit._landed", lambda *_: None, "wrong number"),
+    ],
+)
+def test_declarations_break_without_any_one_safeguard(name, without, breach, monkeypatch):
+    monkeypatch.setattr(f"storage_backends.documents.{name}", without)
+    first = 0
+    print(name, next(seed for seed in range(first, 600) if breach in violation_in(seed, Accounts)))
 
 
 def test_a_seed_always_gives_the_same_history():
@@ -36,9 +65,9 @@ def test_the_promise_breaks_without_any_one_safeguard(remove, monkeypatch):
     assert violation_in(seed) == ""
 
 
-def violation_in(seed):
+def violation_in(seed, kind=None):
     try:
-        simulate(seed)
+        simulate(seed, kind=kind)
     except Violation as broken:
         return str(broken)
     return ""

@@ -27,9 +27,9 @@ RETENTION, OUTAGE = 40, 20
 STORM, TIME_LIMIT = 30, 600
 
 
-def simulate(seed, *, show=None):
+def simulate(seed, *, show=None, kind=None):
     """Return how often each kind of event came up. Raises Violation."""
-    world = World(seed, show)
+    world = (kind or World)(seed, show)
     with pytest.MonkeyPatch.context() as patch:
         world.install(patch)
         world.spawn("operator", world.operate)
@@ -39,6 +39,8 @@ def simulate(seed, *, show=None):
 
 
 class World:
+    client = Client
+
     def __init__(self, seed, show):
         self.scheduler = Scheduler(seed)
         self.random, self.sleep = self.scheduler.random, self.scheduler.sleep
@@ -92,7 +94,7 @@ class World:
         while not all(chore.dead for chore in chores):
             self.sleep(RETENTION)
         self.network.calm()
-        client = Client(self, Process("auditor"))
+        client = self.client(self, Process("auditor"))
         self.scheduler.spawn(lambda: self.audit(client), client.process)
 
     def move(self, *, cancel):
@@ -177,7 +179,7 @@ class World:
                 self.seen["crashed clients"] += 1
                 self.start_client()
 
-        client = Client(self, self.spawn(f"client {self.scheduler.token_hex(1)}", work))
+        client = self.client(self, self.spawn(f"client {self.scheduler.token_hex(1)}", work))
         self.spawn("supervisor", replace_when_dead)
 
     def provoke(self, what):

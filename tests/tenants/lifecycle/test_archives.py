@@ -109,7 +109,7 @@ def as_link():
         (lambda: GOOD + GOOD, "seal"),
         (lambda: GOOD + b"more", "cannot be unpacked"),
         (lambda: repacked(edited(RECORDS, b"ours", b"mine")), "seal"),
-        (lambda: resealed(edited("freehold.json", b'"version":1', b'"version":2')), "format 2"),
+        (lambda: resealed(edited("freehold.json", b'"version":1', b'"version":3')), "format 3"),
         (lambda: resealed(members() | {"../outside": b""}), "does not belong"),
         (lambda: resealed(members() | {"files/../outside": b""}), "does not belong"),
         (as_link, "not a plain file"),
