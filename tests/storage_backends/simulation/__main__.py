@@ -6,20 +6,24 @@ from collections import Counter
 
 from django.conf import settings
 
+from tests.storage_backends.simulation.accounts import Accounts
 from tests.storage_backends.simulation.world import simulate
 
 parser = ArgumentParser(prog="python -m tests.storage_backends.simulation", description=__doc__)
 parser.add_argument("--seed", type=int, default=0, help="the first seed")
 parser.add_argument("--seeds", type=int, default=1, help="how many")
 parser.add_argument("--trace", action="store_true", help="print every call")
+parser.add_argument("--accounts", action="store_true", help="exercise declarations, not notes")
 options = parser.parse_args()
 settings.configure(SECRET_KEY="simulation")
 
+kind, flag = (Accounts, " --accounts") if options.accounts else (None, "")
 seen = Counter()
 for seed in range(options.seed, options.seed + options.seeds):
     try:
-        seen += simulate(seed, show=print if options.trace else None)
+        seen += simulate(seed, show=print if options.trace else None, kind=kind)
     except BaseException:
-        print(f"Seed {seed} failed. Replay: {parser.prog} --seed {seed} --trace", file=sys.stderr)
+        replay = f"{parser.prog}{flag} --seed {seed} --trace"
+        print(f"Seed {seed} failed. Replay: {replay}", file=sys.stderr)
         raise
 print(", ".join(f"{count:,} {event}" for event, count in seen.most_common()))

@@ -9,6 +9,7 @@ from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
 from django.db.models import CASCADE, PROTECT
+from django.dispatch import Signal
 
 from storage_backends import (
     AutoNumber,
@@ -174,6 +175,8 @@ class Accounts(World):
         patch.setattr(heads, "CELLS_IN_A_HEAD", 2)
         small = SimpleNamespace(COMMIT_OPERATIONS=4)
         patch.setattr("storage_backends.documents.deletions.limits", small)
+        # Clients finish deletions, in place of a task.
+        patch.setattr("storage_backends.documents.transactions.deletion_begun", Signal())
         # Each client is a process of its own.
         for module in ("derived", "transactions"):
             patch.setattr(
