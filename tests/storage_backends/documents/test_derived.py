@@ -9,6 +9,7 @@ from django.db import IntegrityError, models
 from pydantic import ValidationError
 
 from storage_backends import (
+    Conflict,
     Duplicate,
     MissingReference,
     ProtectedError,
@@ -20,6 +21,8 @@ from storage_backends import (
     transact,
 )
 from storage_backends.documents import heads
+from storage_backends.errors import ReplyLost
+from storage_backends.sqlite.partition import SQLitePartition
 from storage_backends.store import current_store
 from tests.storage_backends.documents.billing import Bill, BillItem, Dispute, Payer, Sale, Till
 
@@ -97,6 +100,37 @@ def test_concurrent_writers_get_gapless_numbers_and_no_conflict(routes):
         assert sorted(pool.map(write, range(18))) == list(range(1, 19))
 
 
+def test_a_late_attempt_that_lands_decides_the_number(on_sqlite, monkeypatch):
+    get, commit, delayed = SQLitePartition.get, SQLitePartition.commit, []
+
+    def lose(self, writes):
+        monkeypatch.setattr(SQLitePartition, "commit", commit)
+        delayed.append(writes)
+        raise ReplyLost("No reply.")
+
+    def land_before_the_head_is_read(self, key):
+        if delayed and key.startswith(heads.HEADS):
+            commit(self, delayed.pop())
+        return get(self, key)
+
+    monkeypatch.setattr(SQLitePartition, "commit", lose)
+    monkeypatch.setattr(SQLitePartition, "get", land_before_the_head_is_read)
+    assert (saved(Payer(email="a")).id, saved(Payer()).id) == (1, 2)
+
+
+def test_a_block_that_outlasts_its_hold_cannot_reuse_a_number(on_sqlite, monkeypatch):
+    def rival():
+        with on_sqlite.request():
+            saved(Payer()).delete()
+
+    with pytest.raises(Conflict, match="took this block's numbers"), atomic():
+        saved(Payer())
+        monkeypatch.setattr(heads, "HOLD_SECONDS", 0)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(rival).result()
+    assert saved(Payer()).id == 2
+
+
 def test_a_unique_value_has_one_holder(on_each_engine):
     first = saved(Payer(email="a@example.com"))
     with pytest.raises(IntegrityError, match="Payer with this email") as caught:
@@ -171,6 +205,14 @@ def test_protect_beneath_a_cascade_refuses_it_all(on_sqlite, items):
     with pytest.raises(ProtectedError):
         bill.delete()
     assert BillItem.objects.count() == items
+
+
+def test_a_bulk_delete_cascades_at_once_where_each_parent_fits_a_commit(on_sqlite):
+    payer = saved(Payer())
+    bulk_save(bills := [Bill(payer=payer) for _ in range(20)])
+    bulk_save(BillItem(bill=bill) for bill in bills * 5)
+    bulk_delete(Bill.objects)
+    assert not BillItem.objects.exists()
 
 
 def test_a_large_cascade_is_refused_inside_a_block(on_sqlite):

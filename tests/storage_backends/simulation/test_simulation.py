@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from storage_backends.documents import transactions
 from tests.storage_backends.simulation.accounts import Accounts
 from tests.storage_backends.simulation.safeguards import SAFEGUARDS
 from tests.storage_backends.simulation.scheduler import Violation
@@ -34,18 +35,9 @@ def test_declarations_hold_in_every_history():
     assert min(seen["commits during a long cascade"], seen["commits with spilled totals"]) >= 10
 
 
-@pytest.mark.parametrize(
-    ("name", "without", "breach"),
-    [
-        ("transactions._expect_references", lambda *_: None, "orphan"),
-        ("transactions._expect", lambda *_: None, "number"),
-        ("derived.DocumentCommit._landed", lambda *_: None, "wrong number"),
-    ],
-)
-def test_declarations_break_without_any_one_safeguard(name, without, breach, monkeypatch):
-    monkeypatch.setattr(f"storage_backends.documents.{name}", without)
-    first = 0
-    print(name, next(seed for seed in range(first, 600) if breach in violation_in(seed, Accounts)))
+def test_a_deletion_that_ignores_new_references_leaves_orphans(monkeypatch):
+    monkeypatch.setattr(transactions, "_expect_references", lambda *_: None)
+    assert any("orphan" in violation_in(seed, Accounts) for seed in range(200))
 
 
 def test_a_seed_always_gives_the_same_history():

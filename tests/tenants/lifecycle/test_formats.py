@@ -1,4 +1,4 @@
-"""Data as the first release stored it. Never change these fixtures: add new ones beside them."""
+"""Data as each format stored it. Never change these fixtures: add new ones beside them."""
 
 import sqlite3
 from contextlib import closing
@@ -8,7 +8,21 @@ from types import SimpleNamespace
 from typing import Literal
 from uuid import UUID
 
-from storage_backends import Detail, Document, FileName, Index, open_file
+import pytest
+from django.db.models import PROTECT, Sum
+
+from storage_backends import (
+    AutoNumber,
+    Detail,
+    Document,
+    Duplicate,
+    FileName,
+    Index,
+    ProtectedError,
+    Ref,
+    Total,
+    open_file,
+)
 from storage_backends.files.local import LocalFiles
 from storage_backends.routes import ResolvedRoute
 from storage_backends.sqlite import SQLitePlacement
@@ -37,6 +51,32 @@ class PinnedNote(Document):
         indexes = [Index("-seen"), Index("title", "-number"), Index("due", "token", sparse=True)]
 
 
+class PinnedPart(Document):
+    id: AutoNumber
+    code: str
+    weight: int
+    tags: list[str]
+    within: Ref["PinnedPart", PROTECT] | None = None
+
+    class Meta:
+        unique_together = ["code"]
+        indexes = [Index("tags")]
+        totals = [Total(sum=["weight"]), Total(by=["tags"])]
+
+
+def check_parts():
+    parts = PinnedPart.objects
+    assert parts.aggregate(Sum("weight")) == {"weight__sum": 12}
+    assert [part.id for part in parts.filter(tags__contains="t0")] == [1, 2]
+    with pytest.raises(Duplicate):
+        parts.create(code="a", weight=0, tags=[])
+    with pytest.raises(ProtectedError):
+        parts.get(code="a").delete()
+    parts.get(code="b").delete()
+    assert parts.filter(tags__contains="t0").count() == 1
+    assert parts.create(code="b", weight=0, tags=[]).id == 4
+
+
 def check_content():
     notes = PinnedNote.objects.filter(shelf__in=["A", "é /𝄞"])
     assert [note.number for note in notes.order_by("-seen")] == [42, 7, -3]
@@ -54,20 +94,23 @@ def check_content():
     assert not notes.filter(title="O'Brien").exists()
 
 
-def test_a_tenant_file_of_format_1_can_be_read_and_changed(tmp_path):
+@pytest.mark.parametrize(("format", "check"), [(1, check_content), (2, check_parts)])
+def test_a_tenant_file_of_each_format_can_be_read_and_changed(tmp_path, format, check):
     with closing(sqlite3.connect(tmp_path / "tenant.sqlite3")) as database:
-        database.executescript((FORMATS / "tenant-1.sql").read_text())
+        database.executescript((FORMATS / f"tenant-{format}.sql").read_text())
     files = LocalFiles(FORMATS / "files-1")
     placement = SQLitePlacement(
         "0123456789ab", files, path=tmp_path / "tenant.sqlite3", shared=False
     )
     route = ResolvedRoute(1, placement)
     with activate(Store("tenant", SimpleNamespace(read=lambda: route), route)):
-        check_content()
+        check()
 
 
-def test_an_archive_of_format_1_can_be_restored(db):
-    tenant_command("restore", ARCHIVE, "--as", "old", "--owner", "owner@example.com")
+@pytest.mark.parametrize(("format", "check"), [(1, check_content), (2, check_parts)])
+def test_an_archive_of_each_format_can_be_restored(db, format, check):
+    archive = FORMATS / f"export-{format}.tar.gz"
+    tenant_command("restore", archive, "--as", "old", "--owner", "owner@example.com")
     with enter(Tenant.objects.get(slug="old")) as tenant:
         assert tenant.name == "Pinned"
-        check_content()
+        check()
