@@ -130,12 +130,15 @@ class _Block:
             while self.held:
                 hold(current_store(), self.held.popitem()[0], self.token, 0)
 
-    def commit(self, *, in_steps: bool = False) -> None:
-        """Commit, again after each conflict that is not over one of the caller's own changes."""
+    def commit(self, *, in_steps: bool = False) -> Changes:
+        """Commit, again after each conflict that is not over one of the caller's own changes.
+
+        Returns the changes that deletions made to children.
+        """
         backoff = None
         while True:
             try:
-                self.copy()._commit_once(in_steps)
+                (attempt := self.copy())._commit_once(in_steps)
                 break
             except Conflict as error:
                 if isinstance(error, AlreadyExists):
@@ -152,6 +155,7 @@ class _Block:
         for change in self.changes.values() if self.held else ():
             self.held.pop(group_in(change.key), None)
         self.release()
+        return {key: each for key, each in attempt.changes.items() if key not in self.changes}
 
     def run_callbacks(self) -> None:
         for callback in self.callbacks:
@@ -360,8 +364,9 @@ def bulk_delete(documents: Iterable[BaseDocument]) -> None:
     """Delete documents of any groups in as few commits as fit."""
     _refuse_in_atomic()
     changes = (Delete(_stored(document)) for document in documents)
+    followed: Changes = {}
     while chunk := list(islice(changes, BULK_CHUNK)):
-        _in_bulk(chunk)
+        _in_bulk(chunk, followed)
 
 
 def commit_share(*documents: BaseDocument) -> float:
@@ -371,20 +376,27 @@ def commit_share(*documents: BaseDocument) -> float:
     return sum(share for share, _ in costs) + len(shared) / limits.COMMIT_OPERATIONS
 
 
-def commit_changes(changes: Sequence[Change], steps: Sequence[Step] = ()) -> None:
-    """Commit changes of one slot now, whatever block is open. Cascades may split the commit."""
-    named = {str(at) if each.fresh else each.key: each for at, each in enumerate(changes)}
+def commit_changes(
+    changes: Sequence[Change], steps: Sequence[Step] = (), followed: Changes | None = None
+) -> None:
+    """Commit changes of one slot now, whatever block is open. Cascades may split the commit.
+
+    `followed` collects what deletions do to children, which later changes may be about too.
+    """
+    followed = {} if followed is None else followed
+    named: Changes = {}
+    for at, change in enumerate(changes):
+        earlier = followed.get(change.key)
+        if isinstance(earlier, Save) and earlier.revision == change.revision:
+            change = Delete(earlier.document) if isinstance(change, Delete) else change
+        if not (isinstance(earlier, Delete) and isinstance(change, Delete)):
+            named[str(at) if change.fresh else change.key] = change
     try:
         with _running(block := _Block(named, steps=list(steps))):
-            block.commit(in_steps=True)
+            followed |= block.commit(in_steps=True)
     except _Crowded:
-        half = len(changes) // 2
-        commit_changes(changes[:half], steps)
-        rest = changes[half:]
-        # The first half may have cascaded to some of these.
-        rest = [e for e in rest if not isinstance(e, Delete) or fetch(e.key)]
-        if rest:
-            commit_changes(rest, steps)
+        for half in (changes[: len(changes) // 2], changes[len(changes) // 2 :]):
+            commit_changes(half, steps, followed)
 
 
 def submit(change: Change) -> None:
@@ -428,14 +440,14 @@ def _refuse_in_atomic() -> None:
         raise InvalidCommit("A bulk write is many commits, so it cannot run inside atomic().")
 
 
-def _in_bulk(chunk: Sequence[DocumentChange]) -> None:
+def _in_bulk(chunk: Sequence[DocumentChange], followed: Changes | None = None) -> None:
     by_slot: dict[int, dict[str, Any]] = defaultdict(dict)
     for change in chunk:
         _merge(by_slot[change.slot], change)
     for slot, pending in by_slot.items():
         _read_unknown(slot, [c for c in pending.values() if c.revision and not c.known])
         for batch in batches(pending.values()):
-            commit_changes(batch)
+            commit_changes(batch, (), followed)
 
 
 def _delete_if_expired(key: str) -> bool:

@@ -123,11 +123,15 @@ def test_a_block_that_outlasts_its_hold_cannot_reuse_a_number(on_sqlite, monkeyp
         with on_sqlite.request():
             saved(Payer()).delete()
 
-    with pytest.raises(Conflict, match="took this block's numbers"), atomic():
+    @atomic()
+    def slow():
         saved(Payer())
         monkeypatch.setattr(heads, "HOLD_SECONDS", 0)
         with ThreadPoolExecutor() as pool:
             pool.submit(rival).result()
+
+    with pytest.raises(Conflict, match="took this block's numbers"):
+        slow()
     assert saved(Payer()).id == 2
 
 
@@ -213,6 +217,14 @@ def test_a_bulk_delete_cascades_at_once_where_each_parent_fits_a_commit(on_sqlit
     bulk_save(BillItem(bill=bill) for bill in bills * 5)
     bulk_delete(Bill.objects)
     assert not BillItem.objects.exists()
+
+
+def test_a_bulk_delete_may_include_what_its_earlier_commits_cascade_to(on_sqlite):
+    bulk_save(payers := [Payer() for _ in range(100)])
+    later, bill = saved(Payer(introducer=payers[0])), saved(Bill(payer=saved(Payer())))
+    item = saved(BillItem(bill=bill))
+    bulk_delete([bill, *payers, later, item])
+    assert Payer.objects.count() == 1
 
 
 def test_a_large_cascade_is_refused_inside_a_block(on_sqlite):
