@@ -23,6 +23,7 @@ from storage_backends.documents.document import registry
 from storage_backends.store import current_store
 from tenants import Tenant
 from tenants.lifecycle.search import tidy_search
+from tenants.moves.actions import start_move
 from tenants.testing.workspace import Workspace
 from tests.support.commands import tenant_command
 from tests.support.declaring import declare
@@ -175,6 +176,22 @@ def test_segments_go_with_a_move_and_are_built_after_a_restore(profile, acme, wo
         with copy.enter():
             assert (len(manifest().segments), found("printer toner")) == (count, [2])
         worker.run()
+
+
+def test_indexing_goes_on_during_a_move(profile, acme, worker):
+    move, saved = start_move(acme.tenant, "gold"), []
+    while worker.queue:
+        with acme.enter():
+            if len(saved) < 6:
+                Ticket(number=len(saved), subject="Printer").save()
+                saved.insert(0, len(saved))
+                fold()
+            assert found("printer") == saved
+        worker.run_one()
+    move.refresh_from_db()
+    assert move.phase == move.Phase.DONE
+    with acme.enter():
+        assert (found("printer"), waiting()) == (saved, 0)
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"damaged")])

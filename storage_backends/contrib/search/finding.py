@@ -131,6 +131,8 @@ class _Postings:
         self._layers, self._segment = layers, segment
         self._read = partial(segment.matches, column, expression)
         self._start, self._stop, self._size = 0, segment.first_below(prefix), FIRST_READ
+        # FTS5 gathers every match of a prefix, however few are read.
+        self._is_costly = "*" in expression
         self._owners: deque[str] = deque()
 
     def seek(self, below: str) -> str:
@@ -140,13 +142,14 @@ class _Postings:
                 if self._owners[0] < below:
                     return self._owners[0]
                 self._owners.popleft()
-            if self._start < self._stop:
-                self._start = max(self._start, self._segment.first_below(below))
             if self._start >= self._stop:
                 return ""
-            found = self._read(self._start, self._stop, self._size)
+            start = max(self._start, self._segment.first_below(below))
+            # Reads grow, unless another term is so rare that most of each is skipped.
+            if self._start and (self._is_costly or start - self._start < self._size):
+                self._size = min(self._size * 2, LARGEST_READ)
+            found = self._read(start, self._stop, self._size) if start < self._stop else []
             self._start = found[-1][0] + 1 if len(found) == self._size else self._stop
-            self._size = min(self._size * 2, LARGEST_READ)
             self._owners.extend(self._standing(found))
 
     def _standing(self, found: list[tuple[int, str, str]]) -> Iterator[str]:

@@ -1,13 +1,17 @@
+from datetime import datetime
+from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
 from django.core.files.base import ContentFile
+from django.utils import timezone
 
 from saas.tracker.batch import commit
 from saas.tracker.documents import Issue, SearchIndex, TextEdit
 from saas.tracker.upkeep import tidy
-from storage_backends import bulk_save, markers, save_file
+from storage_backends import Document, FileName, bulk_save, markers, save_file
 from storage_backends.calls import listen
+from storage_backends.documents.document import registry
 from storage_backends.store import current_store
 from tenants.lifecycle.search import tidy_search
 from tests.saas.tracker.clients import ISSUES
@@ -26,6 +30,22 @@ TEXTS = {
     "लॉगिन समस्या": ["समस्या"],
     "Crash in user_id.py 🔥": ["user_id", "🔥"],
 }
+
+
+with patch.dict(registry, clear=True):
+
+    class OldIndex(Document):
+        """As release 0.1.0 declared it."""
+
+        project: str
+        segments: list[FileName]
+        sizes: list[int] = [1, 1]
+        last_number: int = 1
+        last_edit: int = 0
+        updated: datetime
+
+        class Meta:
+            name, group = "search_index", "project"
 
 
 def search(api, words):
@@ -104,7 +124,7 @@ def test_the_index_of_the_last_release_blocks_nothing_and_is_removed(
     api.create("Printer")
     with acme.enter():
         kept, lost = (save_file(ContentFile(text)) for text in (b"kept", b"lost"))
-        SearchIndex(project="WEB", segments=[kept, lost]).save()
+        OldIndex(project="WEB", segments=[kept, lost], updated=timezone.now()).save()
         TextEdit(project="WEB", serial=1, number=1).save()
         current_store().route.source.files.delete(lost)
     tenant_command("export", "acme", tmp_path / "acme.tar.gz")
