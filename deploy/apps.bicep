@@ -1,43 +1,25 @@
-// The web app, the workers, the scheduler and the migration job, all from one image.
-param name string
+// The web app, the workers, the scheduler, a shell and the migration job, all from one image.
 param location string
-param subnetId string
+param environmentId string
+param defaultDomain string
 param registry string
 param image string
 param projectModule string
 param vaultUri string
 param web object
 param provisioning object
-param siteUrl string
+param domain object?
+param maintenance bool
 param settings object
 
-resource logs 'Microsoft.OperationalInsights/workspaces@2022-10-01' = {
-  name: name
-  location: location
-  properties: { sku: { name: 'PerGB2018' }, retentionInDays: 30 }
-}
-
-resource environment 'Microsoft.App/managedEnvironments@2024-03-01' = {
-  name: name
-  location: location
-  properties: {
-    vnetConfiguration: { infrastructureSubnetId: subnetId }
-    workloadProfiles: [{ name: 'Consumption', workloadProfileType: 'Consumption' }]
-    appLogsConfiguration: {
-      destination: 'log-analytics'
-      logAnalyticsConfiguration: { customerId: logs.properties.customerId, sharedKey: logs.listKeys().primarySharedKey }
-    }
-  }
-}
-
-var url = empty(siteUrl) ? 'https://web.${environment.properties.defaultDomain}' : siteUrl
+var host = domain.?name ?? 'web.${defaultDomain}'
 var vaultNames = ['secret-key', 'secret-key-fallbacks', 'database-url', 'redis-url', 'email-url']
 var variables = concat(
   map(items(settings), setting => { name: setting.key, value: setting.value }),
   map(vaultNames, secret => { name: toUpper(replace(secret, '-', '_')), secretRef: secret }),
   [
     { name: 'DJANGO_SETTINGS_MODULE', value: '${projectModule}.settings' }
-    { name: 'FREEHOLD_SITE_URL', value: url }
+    { name: 'FREEHOLD_SITE_URL', value: 'https://${host}' }
     { name: 'AZURE_TOKEN_CREDENTIALS', value: 'ManagedIdentityCredential' }
   ]
 )
@@ -57,16 +39,35 @@ func container(identity object, command array, image string, variables array) ob
   resources: { cpu: 1, memory: '2Gi' }
 }
 
-var processes = [
+var serving = [
   { name: 'web', identity: web, min: 2, max: 10, command: ['gunicorn', '--config', 'python:tenants.web.gunicorn', '${projectModule}.wsgi'] }
   { name: 'worker', identity: web, min: 2, max: 2, command: concat(worker, ['--queues=celery']) }
   { name: 'provisioning', identity: provisioning, min: 1, max: 1, command: concat(worker, ['--queues=provisioning']) }
   { name: 'scheduler', identity: web, min: 1, max: 1, command: concat(celery, ['beat', '--scheduler=celery.beat:Scheduler']) }
 ]
-var ingress = { ingress: { external: true, targetPort: 8000 } }
+// Nothing else reaches the catalog while the others are stopped. It runs only during maintenance.
+var shell = { name: 'shell', identity: web, min: maintenance ? 1 : 0, max: 1, command: ['sleep', 'infinity'] }
+var processes = concat([shell], maintenance ? [] : serving)
+
+var ingress = {
+  ingress: {
+    external: true
+    targetPort: 8000
+    // A deployment unbinds any domain that it does not name.
+    customDomains: domain == null ? [] : [{ name: host, certificateId: domain!.certificateId, bindingType: 'SniEnabled' }]
+  }
+}
 var probes = {
   probes: [
-    { type: 'Liveness', httpGet: { path: '/livez', port: 8000 }, initialDelaySeconds: 15 }
+    // By default, half a minute of threads waiting on a throttled store would restart the replica.
+    {
+      type: 'Liveness'
+      httpGet: { path: '/livez', port: 8000 }
+      initialDelaySeconds: 15
+      timeoutSeconds: 25
+      periodSeconds: 30
+      failureThreshold: 10
+    }
     { type: 'Readiness', httpGet: { path: '/healthz', port: 8000 }, timeoutSeconds: 5 }
   ]
 }
@@ -77,7 +78,7 @@ resource apps 'Microsoft.App/containerApps@2024-03-01' = [
     location: location
     identity: { type: 'UserAssigned', userAssignedIdentities: { '${process.identity.id}': {} } }
     properties: {
-      environmentId: environment.id
+      environmentId: environmentId
       workloadProfileName: 'Consumption'
       configuration: union(access(process.identity, registry, vaultUri, vaultNames), process.name == 'web' ? ingress : {})
       template: {
@@ -99,7 +100,7 @@ resource migrate 'Microsoft.App/jobs@2024-03-01' = {
   location: location
   identity: { type: 'UserAssigned', userAssignedIdentities: { '${web.id}': {} } }
   properties: {
-    environmentId: environment.id
+    environmentId: environmentId
     workloadProfileName: 'Consumption'
     configuration: union(access(web, registry, vaultUri, vaultNames), {
       triggerType: 'Manual'
@@ -109,5 +110,3 @@ resource migrate 'Microsoft.App/jobs@2024-03-01' = {
     template: { containers: [container(web, ['django-admin', 'migrate'], '${registry}/${image}', variables)] }
   }
 }
-
-output url string = url

@@ -1,4 +1,4 @@
-// Only the provisioning identity may manage anything. The web identity gets no role here:
+// Only the provisioning identity may manage anything. The web identity gets no data here:
 // Freehold grants it each table, container or account as that is made.
 param name string
 param location string
@@ -23,6 +23,7 @@ var documentDbAccountContributor = '5bd9cd88-fe45-4216-938b-f97437e15450'
 var storageAccountContributor = '17d1049b-9a84-46fb-8f53-869881c3d3ab'
 var accessControlAdministrator = 'f58310d9-a9f6-439a-9e8d-f62e7b41a168'
 var managedIdentityOperator = 'f1a07417-d97a-45cb-824c-7a7467783830'
+var tableDelegator = '965033a5-c8eb-4f35-b82f-fef460a3606d'
 // Table Data Contributor, Blob Data Contributor and Blob Delegator.
 var dataRoles = '{0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3, ba92f5b4-2d11-453d-a403-e96b0029c9fe, db58b8e5-c6ad-4a2a-8342-4190687cbf4a}'
 var assignments = 'Microsoft.Authorization/roleAssignments'
@@ -56,6 +57,16 @@ resource attachKeyIdentity 'Microsoft.Authorization/roleAssignments@2022-04-01' 
     principalId: provisioning.properties.principalId
     principalType: 'ServicePrincipal'
     roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', managedIdentityOperator)
+  }
+}
+
+// For AZURE_TABLE_DELEGATION. A token signed this way opens only what its signer may open.
+resource delegateTables 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
+  name: guid(resourceGroup().id, web.id, tableDelegator)
+  properties: {
+    principalId: web.properties.principalId
+    principalType: 'ServicePrincipal'
+    roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', tableDelegator)
   }
 }
 

@@ -17,8 +17,17 @@ param projectModule string = 'saas'
 @allowed(['cosmos', 'hybrid'])
 param profile string = 'hybrid'
 
-@description('Where people reach the site. By default, the address that Container Apps gives it.')
-param siteUrl string = ''
+@description('Deploy only the migration job and the shell. The other apps stay as they are.')
+param maintenance bool = false
+
+@description('Your own domain, with the resource id of its certificate. By default the site is at the address that Container Apps gives it.')
+param domain { name: string, certificateId: string }?
+
+@description('The PostgreSQL server that the catalog was restored to, once it has been.')
+param catalogServer string = ''
+
+@description('Send a line for each request to the first pools\' accounts to Log Analytics, which bills by volume.')
+param requestLogs bool = false
 
 @description('The sender of invitations and notifications.')
 param fromEmail string
@@ -53,9 +62,14 @@ module identities 'identities.bicep' = {
   params: { name: name, location: location }
 }
 
+module environment 'environment.bicep' = {
+  name: 'environment'
+  params: { name: name, location: location, subnetId: network.outputs.appsSubnetId }
+}
+
 module pools 'pools.bicep' = {
   name: 'pools'
-  params: { name: name, location: location }
+  params: { name: name, location: location, requestLogs: requestLogs, logsId: environment.outputs.logsId }
 }
 
 module services 'services.bicep' = {
@@ -63,6 +77,7 @@ module services 'services.bicep' = {
   params: {
     name: name
     location: location
+    catalogServer: empty(catalogServer) ? '${name}-catalog' : catalogServer
     networkId: network.outputs.id
     databaseSubnetId: network.outputs.databaseSubnetId
     endpointSubnetId: network.outputs.endpointSubnetId
@@ -77,23 +92,24 @@ module services 'services.bicep' = {
 module apps 'apps.bicep' = if (!empty(image)) {
   name: 'apps'
   params: {
-    name: name
     location: location
-    subnetId: network.outputs.appsSubnetId
+    environmentId: environment.outputs.id
+    defaultDomain: environment.outputs.defaultDomain
     registry: services.outputs.registry
     image: image
     projectModule: projectModule
     vaultUri: services.outputs.vaultUri
     web: identities.outputs.web
     provisioning: identities.outputs.provisioning
-    siteUrl: siteUrl
+    domain: domain
+    maintenance: maintenance
     settings: union({
       DEFAULT_FROM_EMAIL: fromEmail
       FREEHOLD_PROFILE: profile
-      FREEHOLD_REGIONS: string([location])
+      FREEHOLD_REGIONS: '["${location}"]'
       FREEHOLD_AZURE_SUBSCRIPTION: subscription().subscriptionId
       FREEHOLD_AZURE_RESOURCE_GROUP: resourceGroup().name
-      FREEHOLD_AZURE_PRINCIPALS: string([identities.outputs.web.principalId])
+      FREEHOLD_AZURE_PRINCIPALS: '["${identities.outputs.web.principalId}"]'
       FREEHOLD_AZURE_KEY_IDENTITY: identities.outputs.keysId
     }, settings)
   }

@@ -19,6 +19,8 @@ resource network 'Microsoft.Network/virtualNetworks@2023-09-01' = {
         name: 'database'
         properties: {
           addressPrefix: '10.20.2.0/24'
+          // PostgreSQL adds this to archive its WAL, and a deployment that left it out would remove it.
+          serviceEndpoints: [{ service: 'Microsoft.Storage' }]
           delegations: [
             { name: 'database', properties: { serviceName: 'Microsoft.DBforPostgreSQL/flexibleServers' } }
           ]

@@ -2,6 +2,8 @@
 @minLength(5)
 param name string
 param location string
+@description('A server may not have the same name as the first label of its DNS zone.')
+param catalogServer string
 param networkId string
 param databaseSubnetId string
 param endpointSubnetId string
@@ -32,8 +34,7 @@ resource links 'Microsoft.Network/privateDnsZones/virtualNetworkLinks@2020-06-01
 ]
 
 resource postgres 'Microsoft.DBforPostgreSQL/flexibleServers@2022-12-01' = {
-  // A server may not have the same name as the first label of its DNS zone.
-  name: '${name}-catalog'
+  name: catalogServer
   location: location
   sku: { name: 'Standard_D2ds_v5', tier: 'GeneralPurpose' }
   properties: {
@@ -91,6 +92,8 @@ resource registry 'Microsoft.ContainerRegistry/registries@2023-07-01' = {
   sku: { name: 'Basic' }
 }
 
+// Each deployment writes these secrets again. Purge protection would only keep a deleted stamp's
+// name from being used for 90 days.
 resource vault 'Microsoft.KeyVault/vaults@2023-07-01' = {
   name: name
   location: location
@@ -98,7 +101,6 @@ resource vault 'Microsoft.KeyVault/vaults@2023-07-01' = {
     tenantId: tenant().tenantId
     sku: { family: 'A', name: 'standard' }
     enableRbacAuthorization: true
-    enablePurgeProtection: true
   }
 
   resource secret 'secrets' = { name: 'secret-key', properties: { value: secretKey } }

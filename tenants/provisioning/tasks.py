@@ -16,7 +16,7 @@ from tenants.errors import Refused
 from tenants.isolation import MODELS
 from tenants.models import Account, Pool, RoomLock, Stage
 from tenants.models.placements import DEDICATED
-from tenants.provisioning import actions, doctor  # noqa: F401  # doctor registers actions
+from tenants.provisioning import actions, containers, doctor  # noqa: F401  # for their actions
 from tenants.provisioning.accounts import (
     Features,
     candidates,

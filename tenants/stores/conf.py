@@ -9,6 +9,8 @@ from storage_backends import Unavailable
 from tenants.conf import Section
 
 Region = Annotated[str, Field(pattern=r"^[a-z0-9]{1,40}$")]
+Bucket = Annotated[int, Field(ge=1, le=5)]
+Percentage = Annotated[int, Field(ge=1, le=100)]
 
 
 class Listed(BaseModel, frozen=True, extra="forbid"):
@@ -59,6 +61,8 @@ class Stores(Section):
     account_stock: NonNegativeInt | dict[Region, NonNegativeInt] = 1
     # The part of a container's throughput that moves and purges may use.
     cosmos_background_share: float = Field(default=0.5, gt=0)
+    # The most of its container's throughput that each throughput bucket may use.
+    cosmos_buckets: dict[Bucket, Percentage] = {}
 
     def listed(self, service: str) -> dict[str, ListedCosmos] | dict[str, ListedStorage]:
         return self.cosmos_accounts if service == "cosmos" else self.storage_accounts

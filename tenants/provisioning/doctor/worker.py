@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import Any
 
 from django.db import models, transaction
 
@@ -30,12 +32,12 @@ def check_rights(timeout: float) -> None:
     # A job needs a subject, and this row has no other jobs.
     with transaction.atomic():
         RoomLock.take()
-    _ask(confirm_rights, RoomLock.objects.get(), timeout)
+    ask(confirm_rights, RoomLock.objects.get(), timeout)
 
 
 def check_throughput(resource: Pool | Placement, timeout: float) -> None:
     if is_managed(resource):
-        _ask(confirm_throughput, resource, timeout)
+        ask(confirm_throughput, resource, timeout)
     else:
         confirm_throughput(resource)
 
@@ -80,19 +82,24 @@ def _names(patterns: list[str] | None, action: str) -> bool:
     return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns or [])
 
 
-def _ask(question: Callable[..., None], subject: models.Model, timeout: float) -> None:
+def ask(
+    question: Callable[..., None], subject: models.Model, timeout: float, **arguments: Any
+) -> None:
+    """Have the provisioning worker run an action, and wait. Raises Refused with its objection."""
     row = Job.objects.filter(subject=subject_of(subject))
     mine = row.filter(task=question.__name__)
     # A question must not take the place of real work.
     if work := row.exclude(task=question.__name__).filter(failed=None).first():
         raise Refused(f"The job {work} is under way. Run this again when it has ended.")
-    actions.submit(question, subject)
+    actions.submit(question, subject, **arguments)
     try:
         silence = (
             f"No answer. Run a Celery worker with --queues={QUEUE} as the provisioning identity."
         )
-        wait_for(lambda: not mine.filter(cause="").exists(), timeout, silence)
+        slow = "Azure has yet to finish. Run this again in a few minutes."
+        with suppress(Refused):
+            wait_for(lambda: not mine.filter(failed=None).exists(), timeout, silence)
         if answer := mine.first():
-            raise Refused(answer.cause)
+            raise Refused(answer.cause or (slow if answer.started else silence))
     finally:
         mine.delete()

@@ -28,6 +28,10 @@ class Resource(BaseModel):
     rid: str = Field(default_factory=_new_rid)
     throughput: Throughput | None = None
     highest_units: int = 0
+    # These two are kept for the management stand-in, and throttle nothing.
+    buckets: list[dict[str, Any]] = []
+    # Each physical partition's share of the throughput, while the shares are uneven.
+    partition_units: list[float] = []
 
 
 class Container(Resource):

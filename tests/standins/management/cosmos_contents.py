@@ -13,11 +13,16 @@ ROLES = {
     "00000000-0000-0000-0000-000000000001": "reader",
     "00000000-0000-0000-0000-000000000002": "contributor",
 }
+_ENDS = ("target", "source")
 
 
 def serve_contents(resources, operations, account, method, path, body):
     """Answer a read at once. Whether a change succeeds is known only from its operation."""
     match path:
+        case _, database, "containers", container, *_, "retrieveThroughputDistribution":
+            found = resources.container(account.name, database, container)
+            read = partial(_distribution, found, body["properties"]["resource"])
+            return Reply(202, headers=operations.start(found.rid, read, header="Location"))
         case "sqlRoleAssignments", id:
             outcome = _role(resources, account, method, id, body)
         case "sqlDatabases", database, "containers", container, *rest:
@@ -46,10 +51,17 @@ def _resource(resources, account, method, names, rest, body):
     change = partial(resources.set_throughput, account.name, found)
     match method, *rest:
         case "GET", "throughputSettings", "default":
-            return {"resource": _offer(current)}
+            return {"resource": _offer(current) | {"throughputBuckets": found.buckets}}
         case "PUT", "throughputSettings", "default":
             check(body, types.ThroughputSettingsUpdateParameters)
-            return partial(change, _throughput(body["properties"]["resource"]))
+            offer = dict(body["properties"]["resource"])
+            buckets = offer.pop("throughputBuckets", [])
+            bursts = account.notes.get("properties", {}).get("enableBurstCapacity")
+            require(not (buckets and (bursts or kind == "database")), "It cannot have buckets.")
+            require(not found.partition_units, "Its throughput has been redistributed.")
+            return partial(_replace_offer, found, change, _throughput(offer), buckets)
+        case "POST", "throughputSettings", "default", "redistributeThroughput":
+            return partial(_redistribute, found, body["properties"]["resource"])
         case "POST", "throughputSettings", "default", "migrateToAutoscale" if not current.autoscale:
             most = -(-current.units // 1000) * 1000
             return partial(change, Throughput(units=most, autoscale=True), migrate=True)
@@ -58,6 +70,37 @@ def _resource(resources, account, method, names, rest, body):
         ):
             return partial(change, Throughput(units=current.units), migrate=True)
     raise unknown(f"{method} {'/'.join(rest)} here")
+
+
+def _replace_offer(resource, change, throughput, buckets):
+    resource.buckets = buckets
+    change(throughput)
+
+
+def _shares(container):
+    """Azure starts a container on one physical partition for each 6,000 RU/s, or 10,000 at most."""
+    units = container.throughput.units
+    count = -(-units // (10_000 if container.throughput.autoscale else 6000))
+    return list(container.partition_units) or [units / count] * count
+
+
+def _distribution(container, question):
+    require(question == {"physicalPartitionIds": [{"id": "-1"}]}, "Ask for every partition.")
+    shares = [{"id": str(id), "throughput": units} for id, units in enumerate(_shares(container))]
+    return {"properties": {"resource": {"physicalPartitionThroughputInfo": shares}}}
+
+
+def _redistribute(container, change):
+    targets, sources = (change[f"{end}PhysicalPartitionThroughputInfo"] for end in _ENDS)
+    shares = _shares(container)
+    require(change["throughputPolicy"] == ("custom" if targets else "equal"), "Wrong policy.")
+    for target in targets:
+        taken = target["throughput"] - shares[int(target["id"])]
+        shares[int(target["id"])] += taken
+        for source in sources:
+            shares[int(source["id"])] -= taken / len(sources)
+    require(all(100 <= units <= 10_000 for units in shares), "A partition has 100 to 10,000 RU/s.")
+    container.partition_units = shares if targets else []
 
 
 def _creation(resources, account, kind, names, body):

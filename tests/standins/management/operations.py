@@ -18,6 +18,7 @@ class Operation:
     effect: Callable[[], object]
     calls_left: int = CALLS_TO_FINISH
     error: dict | None = None
+    result: object = None
 
 
 class Operations:
@@ -42,7 +43,7 @@ class Operations:
             operation.calls_left -= 1
             try:
                 if not operation.calls_left:
-                    operation.effect()
+                    operation.result = operation.effect()
             except cosmos.Refusal as refusal:
                 operation.error = {"code": CODES[refusal.status], "message": str(refusal)}
             except Refusal as refusal:
@@ -52,7 +53,8 @@ class Operations:
         if not (operation := self._all.get(id)):
             raise missing("The operation")
         if header == "Location":
-            return Reply(202 if operation.calls_left else 200)
+            result = operation.result if isinstance(operation.result, dict) else b""
+            return Reply(202 if operation.calls_left else 200, result)
         if operation.error:
             return Reply(200, {"status": "Failed", "error": operation.error})
         return Reply(200, {"status": "Dequeued" if operation.calls_left else "Succeeded"})

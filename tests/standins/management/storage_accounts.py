@@ -93,6 +93,9 @@ class StorageAccounts:
         check(body, types.StorageAccountCreateParameters)
         require(re.fullmatch(r"[a-z0-9]{3,24}", name), "The name is not valid.")
         require(name not in self._state.accounts, "The stand-in replaces no account.")
+        encryption = body.get("properties", {}).get("encryption")
+        if encryption and not encryption.get("services"):
+            raise Refusal(400, "MissingEncryptionService", "The encryption names no service.")
         account = Account(description=body)
         if account.key_uri:
             identity = body["properties"]["encryption"]["identity"]["userAssignedIdentity"]
@@ -126,9 +129,13 @@ class StorageAccounts:
     def _role(self, method, account, scope, id, body):
         require(str(uuid.UUID(id)) == id, "A role assignment's id is a GUID.")
         roles = self._state.roles
+        if method != "PUT" and id not in roles:
+            # Azure may only answer 204. The worker's condition, on the role, could also fail.
+            raise missing(id) if method == "GET" else Refusal(403, "AuthorizationFailed")
         if method == "DELETE":
-            return Reply(200, {"name": id}) if roles.pop(id, None) else Reply(204)
-        require(method == "PUT", "Role assignments are only made and deleted.")
+            del roles[id]
+        if method != "PUT":
+            return Reply(200, {"name": id})
         given = only(body["properties"], "roleDefinitionId", "principalId", "principalType")
         role = given["roleDefinitionId"].removeprefix(
             f"/subscriptions/{SUBSCRIPTION}/providers/Microsoft.Authorization/roleDefinitions/"

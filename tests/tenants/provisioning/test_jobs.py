@@ -66,6 +66,7 @@ def test_a_task_that_is_delivered_twice_runs_once(azure, worker, configure):
 def test_throttling_locks_and_outages_are_waited_out(azure, worker):
     for status, code in [(429, "TooManyRequests"), (409, "Conflict"), (423, "Locked"), (503, "")]:
         azure.faults += [None, Refusal(status, code)]
+    azure.faults.append(Refusal(409, "SubscriptionOperationInProgress"))
     provision(placement := reserve("cosmos_database"))
     finish(worker, provision, placement)
     assert not azure.faults
@@ -92,6 +93,8 @@ def test_two_tenants_of_one_account_take_turns_at_its_lock(azure, worker):
     [
         Refusal(403, "AuthorizationFailed", "Why."),
         Refusal(409, "StorageAccountAlreadyTaken", "Why."),
+        Refusal(409, "MaxStorageAccountsCountPerSubscriptionExceeded", "Why."),
+        Refusal(409, "SubscriptionNotRegisteredForFeature", "Why."),
     ],
 )
 def test_a_refusal_reaches_the_caller_and_is_tried_afresh_later(azure, worker, refusal):

@@ -11,6 +11,7 @@ from tests.standins.management.identity import APPLICATION, GROUP, PROVISIONER, 
 from tests.standins.management.server import ManagementStandIn
 
 ACCOUNT = {"location": "eastus", "kind": "StorageV2", "sku": {"name": "Standard_LRS"}}
+NO_SERVICE = {"keySource": "Microsoft.Storage"}
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,7 @@ ACCOUNT = {"location": "eastus", "kind": "StorageV2", "sku": {"name": "Standard_
         (APPLICATION, {}, "AuthorizationFailed"),
         (PROVISIONER, {"properties": {"minimum_tls_version": "TLS1_2"}}, "minimum_tls_version"),
         (PROVISIONER, {"encryption": {}}, "encryption"),
+        (PROVISIONER, {"properties": {"encryption": NO_SERVICE}}, "MissingEncryptionService"),
         (PROVISIONER, {"sku": {"name": "Standard"}}, "cannot be"),
     ],
 )

@@ -1,6 +1,8 @@
 """Management calls that never wait, and whose failures say whether to try again."""
 
 import os
+import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,10 +21,14 @@ from tenants.stores.identity import credential
 
 T = TypeVar("T")
 
-# A conflict mostly means that another change to the account is under way. These do not.
-_PERMANENT = ("AlreadyTaken", "Quota", "LimitExceeded", "ScopeLocked", "Registration", "Disabled")
-_TRANSIENT = {408, 409, 412, 423, 429, 449}
+_TRANSIENT = {408, 412, 423, 429, 449}
+# The conflicts that pass. Any other, such as a full quota or a name that is taken, needs a person.
+_PASSING_CONFLICT = re.compile(
+    r"^$|Conflict|InProgress|Concurrent|Being|Busy|NotProvisioned|^(Container|Table)(Already|Oper)"
+)
 _TRANSIENT_CODES = {"Conflict", "PreconditionFailed", "Locked", "TooManyRequests", "RequestTimeout"}
+# The longest that fetch() waits for a result, in seconds.
+RESULT_TIMEOUT = 30
 
 
 def client(kind: type[T]) -> T:
@@ -71,12 +77,31 @@ def start(begin: Callable[..., Any], *arguments: Any) -> None:
         raise NotYet(operation=operation)
 
 
+def post(path: str, body: dict[str, Any], **options: Any) -> Any:
+    """Call an action that no stable SDK has, and return the reply. It suits start()."""
+    options.pop("polling", None)
+    reply = _send("POST", path, body, **options)
+    call(reply.raise_for_status)
+    return reply
+
+
+def fetch(path: str, body: dict[str, Any]) -> Any:
+    """Return the result of a read that Azure runs as an operation. Only this call waits."""
+    reply, deadline = post(path, body), time.monotonic() + RESULT_TIMEOUT
+    location = reply.headers.get("Location", "")
+    while reply.status_code == 202:
+        if time.monotonic() > deadline:
+            raise NotYet("Azure is slow to answer.")
+        time.sleep(min(1, Azure.get().poll_seconds))
+        reply = _send("GET", location)
+        call(reply.raise_for_status)
+    return reply.json()
+
+
 def await_operation(url: str) -> None:
     """Look once at an operation. Raises NotYet while it runs, and Refused if it failed."""
-    # The URL comes from the catalog, and the token must go to no other host.
-    url = urlunsplit((*urlsplit(Azure.get().management_url)[:2], *urlsplit(url)[2:]))
     try:
-        reply = call(client(StorageManagementClient).send_request, HttpRequest("GET", url))
+        reply = _send("GET", url)
         if reply.status_code == 404:
             # Forgotten by now. Reading the resource will tell how it ended.
             return
@@ -93,6 +118,13 @@ def await_operation(url: str) -> None:
         raise NotYet(operation=url)
 
 
+def _send(method: str, url: str, body: object = None, **options: Any) -> Any:
+    # The URL may come from the catalog, and the token must go to no other host.
+    url = urlunsplit((*urlsplit(Azure.get().management_url)[:2], *urlsplit(url)[2:]))
+    request = HttpRequest(method, url, json=body)
+    return call(client(StorageManagementClient).send_request, request, **options)
+
+
 @contextmanager
 def _translated() -> Iterator[None]:
     try:
@@ -104,8 +136,9 @@ def _translated() -> Iterator[None]:
             raise NotYet(f"Azure did not {what}: {error}") from error
         code, message = _error(reply)
         problem = f"Azure answered {reply.status_code} {code}: {message}"
-        transient = reply.status_code in _TRANSIENT or reply.status_code >= 500
-        if not transient or any(word in code for word in _PERMANENT):
+        status = reply.status_code
+        passing = status == 409 and _PASSING_CONFLICT.search(code)
+        if not (passing or status in _TRANSIENT or status >= 500):
             raise Refused(problem) from error
         after = reply.headers.get("Retry-After", "")
         raise NotYet(problem, after=int(after) if after.isdigit() else 0) from error

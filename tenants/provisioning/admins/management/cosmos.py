@@ -8,12 +8,24 @@ from storage_backends.cosmos import WeakConsistency, container_definition
 from tenants.errors import NotYet, Refused
 from tenants.models import Account
 from tenants.provisioning.admins.management.accounts import ManagedAccount
-from tenants.provisioning.admins.management.calls import client, find, resource_id, start
+from tenants.provisioning.admins.management.calls import (
+    client,
+    fetch,
+    find,
+    post,
+    resource_id,
+    start,
+)
+from tenants.stores.conf import Stores
 from tenants.stores.cosmos import CosmosPath
 from tenants.tiers import Throughput
 
 DATA_CONTRIBUTOR = "00000000-0000-0000-0000-000000000002"
 _SERVERLESS = {"name": "EnableServerless"}
+# The version of the REST API that can redistribute throughput.
+PREVIEW = "2026-04-01-preview"
+# The request units a second that a physical partition may be given.
+PARTITION_UNITS = range(100, 10_001)
 
 
 class ManagedCosmos(ManagedAccount):
@@ -27,6 +39,9 @@ class ManagedCosmos(ManagedAccount):
 
     def create(self, path: CosmosPath, throughput: Throughput | None, *, shared: bool) -> None:
         if find(*self._on(path, "get_sql_{}")):
+            # Buckets can be given only to a container that exists, so at the job's next run.
+            if path.container and throughput:
+                self.set_buckets(path)
             return
         resource: dict[str, Any] = {"id": path.container or path.database}
         if path.container:
@@ -45,25 +60,71 @@ class ManagedCosmos(ManagedAccount):
             start(*self._on(path, "begin_delete_sql_{}"))
 
     def throughput(self, path: CosmosPath) -> Throughput | None:
-        found = find(*self._on(path, "get_sql_{}_throughput"))
-        if found is None:
-            return None
-        offer = found["properties"]["resource"]
-        if str(offer.get("offerReplacePending")).lower() == "true":
-            raise NotYet("Cosmos DB is adding partitions, which can take hours.", after=60)
-        if autoscale := offer.get("autoscaleSettings"):
-            return Throughput(mode="autoscale", units=autoscale["maxThroughput"])
-        return Throughput(mode="manual", units=offer["throughput"])
+        return _throughput(offer) if (offer := self._read_offer(path)) else None
 
     def scale(self, path: CosmosPath, throughput: Throughput) -> None:
-        current = self.throughput(path)
+        offer = self._read_offer(path)
+        current = _throughput(offer) if offer else None
         if current and current.mode != throughput.mode:
             # A migration takes no figure: Azure chooses one, which is then changed.
             mode = "autoscale" if throughput.autoscale else "manual_throughput"
             start(*self._on(path, f"begin_migrate_sql_{{}}_to_{mode}"))
         if current and current != throughput:
-            change = {"properties": {"resource": _offer(throughput)}}
-            start(*self._on(path, "begin_update_sql_{}_throughput"), change)
+            self._replace_offer(path, throughput, offer.get("throughputBuckets"))
+
+    def set_buckets(self, path: CosmosPath) -> None:
+        """Give a container the buckets of COSMOS_BUCKETS. With none there, leave its own."""
+        wanted = Stores.get().cosmos_buckets
+        if not wanted or self.features.burst_capacity or not (offer := self._read_offer(path)):
+            return
+        present = offer.get("throughputBuckets") or []
+        if {each["id"]: each["maxThroughputPercentage"] for each in present} != wanted:
+            buckets = [{"id": id, "maxThroughputPercentage": most} for id, most in wanted.items()]
+            self._replace_offer(path, _throughput(offer), buckets)
+
+    def redistribute(self, path: CosmosPath, partition: str, units: int) -> None:
+        """Give a physical partition `units`, from all the others. With none, even them out."""
+        shares = self._partition_units(path)
+        if partition:
+            _check_redistribution(shares, partition, units)
+        even = max(shares.values()) - min(shares.values()) < 1
+        if round(shares[partition]) == units if partition else even:
+            return
+        change = {
+            "throughputPolicy": "custom" if partition else "equal",
+            "targetPhysicalPartitionThroughputInfo": [
+                {"id": id, "throughput": units} for id in shares if id == partition
+            ],
+            "sourcePhysicalPartitionThroughputInfo": [
+                {"id": id} for id in shares if partition not in ("", id)
+            ],
+        }
+        start(post, *self._preview(path, "redistributeThroughput", change))
+
+    def _partition_units(self, path: CosmosPath) -> dict[str, float]:
+        every = {"physicalPartitionIds": [{"id": "-1"}]}
+        found = fetch(*self._preview(path, "retrieveThroughputDistribution", every))
+        shares = found["properties"]["resource"]["physicalPartitionThroughputInfo"]
+        return {each["id"]: each["throughput"] for each in shares}
+
+    def _preview(self, path: CosmosPath, action: str, resource: object) -> tuple[str, Any]:
+        """Return the address and body of an action on a container's throughput."""
+        container = f"{self._id}/sqlDatabases/{path.database}/containers/{path.container}"
+        address = f"{container}/throughputSettings/default/{action}?api-version={PREVIEW}"
+        return address, {"properties": {"resource": resource}}
+
+    def _read_offer(self, path: CosmosPath) -> Any:
+        found = find(*self._on(path, "get_sql_{}_throughput"))
+        offer = found["properties"]["resource"] if found else {}
+        if str(offer.get("offerReplacePending")).lower() == "true":
+            raise NotYet("Cosmos DB is adding partitions, which can take hours.", after=60)
+        return offer
+
+    def _replace_offer(self, path: CosmosPath, throughput: Throughput, buckets: Any) -> None:
+        # A PUT replaces the whole offer, so buckets that it left out could be lost.
+        offer = _offer(throughput) | ({"throughputBuckets": buckets} if buckets else {})
+        change = {"properties": {"resource": offer}}
+        start(*self._on(path, "begin_update_sql_{}_throughput"), change)
 
     def _on(self, path: CosmosPath, method: str) -> tuple[Any, ...]:
         """Return the SDK's method for a database or a container, and its leading arguments."""
@@ -139,3 +200,18 @@ def _offer(throughput: Throughput) -> dict[str, Any]:
     if throughput.autoscale:
         return {"autoscaleSettings": {"maxThroughput": throughput.units}}
     return {"throughput": throughput.units}
+
+
+def _throughput(offer: Any) -> Throughput:
+    if autoscale := offer.get("autoscaleSettings"):
+        return Throughput(mode="autoscale", units=autoscale["maxThroughput"])
+    return Throughput(mode="manual", units=offer["throughput"])
+
+
+def _check_redistribution(shares: dict[str, float], partition: str, units: int) -> None:
+    if len(shares) == 1:
+        raise Refused("The container has one physical partition, which has all its throughput.")
+    if partition not in shares:
+        raise Refused(f"The container's physical partitions are {', '.join(shares)}.")
+    if units not in PARTITION_UNITS:
+        raise Refused("A physical partition takes 100 to 10,000 RU/s.")

@@ -62,28 +62,28 @@ class ManagedStorage(ManagedAccount):
         return find(self._sdk.storage_accounts.get_properties, *self.where)
 
     def _begin_creating(self) -> None:
-        # Only at creation can tables be put under the account's key, and so under a customer's.
-        encryption: dict[str, Any] = {"keySource": "Microsoft.Storage"}
+        properties: dict[str, Any] = {
+            "allowBlobPublicAccess": False,
+            "minimumTlsVersion": "TLS1_2",
+            "supportsHttpsTrafficOnly": True,
+        }
+        # Azure encrypts by default, and refuses an `encryption` that names no service.
         if self.features.key_uri:
             vault, _, key = self.features.key_uri.partition("/keys/")
             identity = {"userAssignedIdentity": self.conf.key_identity}
             if self.conf.key_application:
                 identity["federatedIdentityClientId"] = self.conf.key_application
-            encryption = {
+            properties["encryption"] = {
                 "keySource": "Microsoft.Keyvault",
                 "keyvaultproperties": {"keyvaulturi": vault, "keyname": key},
                 "identity": identity,
+                # Only at creation can tables be put under the account's key, and so a customer's.
                 "services": {name: {"keyType": "Account"} for name in ("blob", "table")},
             }
         description = {
             "kind": "StorageV2",
             "sku": {"name": f"Standard_{self.features.redundancy}"},
-            "properties": {
-                "encryption": encryption,
-                "allowBlobPublicAccess": False,
-                "minimumTlsVersion": "TLS1_2",
-                "supportsHttpsTrafficOnly": True,
-            },
+            "properties": properties,
         }
         start(self._sdk.storage_accounts.begin_create, *self.where, self.creation() | description)
 
@@ -121,4 +121,6 @@ class ManagedStorage(ManagedAccount):
     def _revoke(self, role: str, path: str) -> None:
         # An assignment that outlived its resource would still count against the quota.
         for id in self.assignments(role, self._id + path):
-            find(self._roles.delete, self._id + path, id)
+            # The worker may delete only data roles, and a missing assignment has no role to show.
+            if find(self._roles.get, self._id + path, id):
+                find(self._roles.delete, self._id + path, id)
