@@ -40,6 +40,11 @@ class KeyedCosmos:
                 offer_throughput=offer,
             )
 
+    def containers(self, database: str) -> list[str]:
+        with self._calling(), suppress(CosmosResourceNotFoundError):
+            return [each["id"] for each in self._database(CosmosPath(database)).list_containers()]
+        return []
+
     def grant(self, path: CosmosPath) -> None:
         """A key already opens the whole account."""
 

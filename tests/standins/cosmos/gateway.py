@@ -7,8 +7,8 @@ from tests.standins.cosmos.auth import authorize
 from tests.standins.cosmos.batches import run_batch
 from tests.standins.cosmos.faults import Faults
 from tests.standins.cosmos.metadata import serve_metadata
-from tests.standins.cosmos.models import LEVELS, Account
-from tests.standins.cosmos.queries import run_query
+from tests.standins.cosmos.models import LEVELS, Account, Container
+from tests.standins.cosmos.queries import run_across, run_query
 from tests.standins.cosmos.resources import Resources
 from tests.standins.cosmos.store import LogicalPartition, Store
 from tests.standins.cosmos.wire import Refusal, Reply, Request, dumps, unknown
@@ -32,6 +32,7 @@ KNOWN_HEADERS = {
     "x-ms-date",
     "x-ms-documentdb-isquery",
     "x-ms-documentdb-partitionkey",
+    "x-ms-documentdb-query-enablecrosspartition",
     "x-ms-documentdb-query-iscontinuationexpected",
     "x-ms-max-item-count",
     "x-ms-offer-throughput",
@@ -66,6 +67,11 @@ class Gateway:
         if request.kind == "metadata":
             return serve_metadata(self._resources, account, request)
 
+        if not request.path[5:] and "x-ms-documentdb-partitionkey" not in request.headers:
+            items = self._store.items(self._container(account, request))
+            cap = self._faults.take_page_cap()
+            return run_across([item for _, item in items], request, account.consistency, cap)
+
         partition = self._partition(account, request)
         match request.method, request.kind, *request.path[5:]:
             case "POST", "batch":
@@ -79,7 +85,7 @@ class Gateway:
                 raise Refusal(404, "The item was not found.", charge=charges.MISS)
         raise unknown(f"{request.method} on items outside a batch")
 
-    def _partition(self, account: Account, request: Request) -> LogicalPartition:
+    def _container(self, account: Account, request: Request) -> Container:
         known = request.headers.get("x-ms-cosmos-intended-collection-rid")
         try:
             container = self._resources.container(account.name, request.path[1], request.path[3])
@@ -88,6 +94,10 @@ class Gateway:
             raise Refusal(404, "Not found.", 0 if known else 1003) from missing
         if known not in (None, container.rid):
             raise Refusal(400, "The container has been replaced by one of the same name.", 1024)
+        return container
+
+    def _partition(self, account: Account, request: Request) -> LogicalPartition:
+        container = self._container(account, request)
         key = json.loads(request.headers.get("x-ms-documentdb-partitionkey", "[]"))
         if len(key) != len(container.partition_key["paths"]):
             raise Refusal(400, "The partition key does not match the container's.", 1001)

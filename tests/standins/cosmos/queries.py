@@ -1,4 +1,4 @@
-"""The two shapes of query that are known, in one partition: an ordered range, and a list of ids."""
+"""The known queries: in one partition an ordered range or a list of ids, and one across all."""
 
 import json
 import re
@@ -20,6 +20,7 @@ QUERY = re.compile(
     rf"SELECT TOP (@\w+) (.+) FROM c WHERE ({PATH}) (>=?) (@\w+) AND \3 < (@\w+) ORDER BY \3"
 )
 LOOKUP = re.compile(r"SELECT \* FROM c WHERE c\.id IN \((@\w+(?:, @\w+)*)\)")
+ACROSS = "SELECT VALUE c.scope FROM c WHERE STARTSWITH(SUBSTRING(c.id, @at, @length), @prefix)"
 
 # The most rows that there can be, and each one's place in the order with its item.
 Matches = tuple[int, Iterable[tuple[str, str]]]
@@ -64,6 +65,34 @@ def run_query(
     headers["x-ms-item-count"] = str(len(rows))
     page = f'{{"Documents":[{",".join(rows)}],"_count":{len(rows)}}}'
     return Reply(200, page, charges.query(len(rows), loaded, consistency), headers)
+
+
+def run_across(
+    items: list[dict[str, Any]], request: Request, consistency: str, page_cap: int | None
+) -> Reply:
+    """Read a whole container, or filter it. The gateway cannot sort or aggregate across keys."""
+    rows = items
+    if request.kind == "query":
+        body = request.json()
+        if not request.flag("x-ms-documentdb-query-enablecrosspartition"):
+            raise Refusal(400, "A query across partitions must say that it is one.")
+        if body["query"] != ACROSS:
+            raise unknown(f"the query {body['query']!r} across partitions")
+        given = {parameter["name"]: parameter["value"] for parameter in body["parameters"]}
+        part = slice(given["@at"], given["@at"] + given["@length"])
+        items = [item for item in items if item["id"][part].startswith(given["@prefix"])]
+        rows = [item["scope"] for item in items]
+    elif request.method != "GET":
+        raise Refusal(400, "The partition key does not match the container's.", 1001)
+    start = int(request.headers.get("x-ms-continuation", 0))
+    size = int(request.headers.get("x-ms-max-item-count", DEFAULT_PAGE))
+    stop = start + min(size if size > 0 else DEFAULT_PAGE, page_cap or len(rows))
+    page = rows[start:stop]
+    headers = {"x-ms-item-count": str(len(page))}
+    if stop < len(rows):
+        headers["x-ms-continuation"] = str(stop)
+    charge = charges.query(len(page), len(dumps(items[start:stop])), consistency)
+    return Reply(200, dumps({"Documents": page, "_count": len(page)}), charge, headers)
 
 
 def _scan(

@@ -23,6 +23,9 @@ def serve_contents(resources, operations, account, method, path, body):
             found = resources.container(account.name, database, container)
             read = partial(_distribution, found, body["properties"]["resource"])
             return Reply(202, headers=operations.start(found.rid, read, header="Location"))
+        case "sqlDatabases", database, "containers" if method == "GET":
+            names = resources.database(account.name, database).containers
+            return Reply(200, {"value": [{"name": name} for name in names]})
         case "sqlRoleAssignments", id:
             outcome = _role(resources, account, method, id, body)
         case "sqlDatabases", database, "containers", container, *rest:

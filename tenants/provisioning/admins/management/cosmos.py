@@ -38,16 +38,18 @@ class ManagedCosmos(ManagedAccount):
         self._id = resource_id(f"Microsoft.DocumentDB/databaseAccounts/{account.name}")
 
     def create(self, path: CosmosPath, throughput: Throughput | None, *, shared: bool) -> None:
-        if find(*self._on(path, "get_sql_{}")):
-            # Buckets can be given only to a container that exists, so at the job's next run.
-            if path.container and throughput:
-                self.set_buckets(path)
-            return
-        resource: dict[str, Any] = {"id": path.container or path.database}
-        if path.container:
-            resource |= container_definition(shared=shared)
-        properties = {"resource": resource, "options": _offer(throughput) if throughput else {}}
-        start(*self._on(path, "begin_create_update_sql_{}"), {"properties": properties})
+        if not find(*self._on(path, "get_sql_{}")):
+            resource: dict[str, Any] = {"id": path.container or path.database}
+            if path.container:
+                resource |= container_definition(shared=shared)
+            properties = {"resource": resource, "options": _offer(throughput) if throughput else {}}
+            start(*self._on(path, "begin_create_update_sql_{}"), {"properties": properties})
+        if path.container and throughput:
+            self.set_buckets(path)
+
+    def containers(self, database: str) -> list[str]:
+        pages = self._sql.list_sql_containers(*self.where, database)
+        return [each["name"] for each in find(lambda: list(pages)) or []]
 
     def grant(self, path: CosmosPath) -> None:
         self._grant(self._id if self.opened_whole else f"{self._id}{path}")
