@@ -48,7 +48,8 @@ class Unique(NamedTuple):
     fields: tuple[str, ...]
     condition: Q | None
     nulls_distinct: bool
-    message: str
+    # Called when it is raised, so that it is in the request's language.
+    message: Callable[[], str] | None
 
 
 class Counter(NamedTuple):

@@ -277,7 +277,7 @@ def claimants(store: Store, schema: Schema, unique: Unique, group: str) -> dict[
 def duplicate(schema: Schema, unique: Unique, holder: str) -> Duplicate:
     named = " and ".join(unique.fields) or str(schema.group)
     default = f"A {schema.document.__name__} with this {named} already exists."
-    error = Duplicate(unique.message or default, unique.fields)
+    error = Duplicate(unique.message() if unique.message else default, unique.fields)
     error.key = holder
     return error
 

@@ -390,8 +390,8 @@ class Schema:
         fields = tuple(name for name in given.fields if name != self.group)
         distinct = given.nulls_distinct is not False
         id = self._id("u", fields, distinct, portable(given.condition))
-        custom = given.violation_error_message != given.default_violation_error_message
-        message = given.get_violation_error_message() if custom else ""
+        custom = given.violation_error_message is not given.default_violation_error_message
+        message = given.get_violation_error_message if custom else None
         return Unique(id, self._mark(id), fields, given.condition, distinct, message)
 
     def _tally(self, total: Total) -> Tally:
