@@ -112,6 +112,10 @@ def assert_rows_kept(before, after):
     for table in before.keys() - JOB_TABLES:
         assert len(after[table]) == len(before[table]), table
         for was, now in zip(before[table], after[table], strict=True):
+            if table == "tenants_route":
+                # Renamed, so that the old release can read no route, and so write nothing.
+                assert "indexes" not in now
+                now = {**now, "indexes": now["declarations"]}
             gone = was.keys() - now.keys()
             assert gone <= JOB_COLUMNS.get(table, set()), table
             assert {name: was[name] for name in was.keys() - gone}.items() <= now.items(), table

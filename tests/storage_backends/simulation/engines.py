@@ -115,6 +115,11 @@ class MemoryFiles:
     def exists(self, name):
         return self._call(f"exists {name}", lambda: name in self.contents)
 
+    def size(self, name):
+        if name not in self.contents:
+            raise FileNotFoundError(name)
+        return len(self.contents[name])
+
     def delete(self, name):
         self._call(f"delete {name}", lambda: self.contents.pop(name, None), writes=True)
 
