@@ -15,12 +15,12 @@ from storage_backends import keys
 from storage_backends.documents import heads, running
 from storage_backends.documents.declarations import Tally
 from storage_backends.documents.fields import alternatives
-from storage_backends.documents.lookups import parse, passes
+from storage_backends.documents.lookups import Filter, parse, passes
 from storage_backends.documents.operands import operand_of
 from storage_backends.documents.planner import groups_of, sort_key
 from storage_backends.documents.selection import Aggregate, Selection, excuse
 from storage_backends.documents.sorting import Seen, identity_of, in_order
-from storage_backends.documents.terms import Scope, computed, plain
+from storage_backends.documents.terms import Scope, Term, computed, plain
 from storage_backends.errors import InvalidQuery, MissingIndex
 from storage_backends.store import gather
 
@@ -49,6 +49,21 @@ def aggregate_of(scope: Scope, source: Any) -> Aggregate:
         return count_of(scope)._replace(filters=filters)
     default = getattr(source.default, "value", source.default)
     return Aggregate(function, term, filters, source.distinct, default)
+
+
+def over_children(scope: Scope, source: Any) -> Term | None:
+    """Return the term for an aggregate over a reverse accessor, such as Sum("invoices__total")."""
+    path = getattr(source.get_source_expressions()[0], "name", "")
+    name, _, field = path.partition("__")
+    names = (name, f"{name}_set")
+    accessor = next((r.related_name for r in scope.schema.referrers if r.related_name in names), "")
+    options = source.deconstruct()[2]
+    if not accessor or "filter" in options:
+        return None
+    each = type(source)(field or "pk", **options)
+    return computed(
+        scope.schema, repr(source), lambda d: getattr(d, accessor).scan().aggregate(it=each)["it"]
+    )
 
 
 def count_of(scope: Scope) -> Aggregate:
@@ -126,6 +141,8 @@ def _result(each: Aggregate, number: int, value: Any) -> Any:
 
 def _from_documents(selection: Selection, aggregates: Sequence[Aggregate]) -> Iterator[_Fact]:
     selection, columns = selection.unordered(), list((selection.columns or {}).values())
+    read = {name for a in aggregates for name in a.term.reads.union(*(f.reads for f in a.filters))}
+    selection = selection.but(details=not read.isdisjoint(selection.schema.detail_fields))
     chosen = selection.plan()
     if not (selection.scanning or chosen.depth or selection.stop is not None):
         by = [name for term in columns for name in sorted(term.reads)]
@@ -177,10 +194,11 @@ def _from_totals(selection: Selection, aggregates: Sequence[Aggregate]) -> Itera
         filters = [f for f in selection.filters if repr(f) not in condition]
         filters = [f for f in filters if not (f.field == schema.group and f.values is groups)]
         tests = [*filters, *(test for each in aggregates for test in each.filters)]
-        read = {name for each in (*tests, *columns) for name in each.reads or ["?"]}
+        used: list[Filter | Term] = [*tests, *columns]
+        read = {name for each in used for name in each.reads or ["?"]}
         # A document is in a cell for each element of a list, so exactly one has to be named.
         naming = [f for f in filters if f.field == total.each and f.lookup == "contains"]
-        on_list = [each for each in (*tests, *columns) if total.each in each.reads]
+        on_list = [each for each in used if total.each in each.reads]
         one_element = len(naming) == 1 == len(set(naming[0].values)) and on_list == naming
         if (
             condition <= set(map(repr, selection.filters))

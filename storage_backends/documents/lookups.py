@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from numbers import Number
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import Q
 from django.utils import timezone
@@ -50,7 +52,7 @@ class Filter(NamedTuple):
     reads: frozenset[str] = frozenset()
 
     def __repr__(self) -> str:
-        return repr((self.field, self.lookup, sorted(map(str, self.values))))
+        return repr((self.field, self.lookup, sorted(map(repr, self.values))))
 
 
 NOTHING = Filter("", "in", (), lambda document: False)
@@ -148,6 +150,9 @@ def _child(scope: Scope, child: Any) -> list[Filter]:
         raise InvalidQuery(f"{spelling} takes a list of values, not one {type(value).__name__}.")
     if term.name == "pk" and lookup in ("exact", "in") and "pk" not in term.reads:
         return _by_pk(scope, [value] if lookup == "exact" else value)
+    if getattr(scope.schema.references.get(term.name), "many", False):
+        # As on a ManyToManyField.
+        lookup = {"exact": "contains", "in": "overlap"}.get(lookup, lookup)
     return _lookup(term, lookup, value)
 
 
@@ -192,13 +197,21 @@ def _by_pk(scope: Scope, wanted: Iterable[Any]) -> list[Filter]:
     if not all(isinstance(pk, tuple | list) and len(pk) == len(terms) for pk in given):
         raise InvalidQuery(f"This pk is a tuple of ({', '.join(scope.schema.identity)}).")
     pks = [tuple(t.operand.exact(v) for t, v in zip(terms, pk, strict=True)) for pk in given]
-    whole = Filter("", "pk", tuple(pks), lambda d: tuple(t.of(d) for t in terms) in pks)
+    known = set(pks)
+    whole = Filter("", "pk", tuple(pks), lambda d: tuple(t.of(d) for t in terms) in known)
     fields = [_among(term, tuple({pk[at] for pk in pks})) for at, term in enumerate(terms)]
     return fields if len(pks) == 1 else [*fields, whole]
 
 
 def _among(term: Term, values: tuple[Any, ...]) -> Filter:
-    return Filter(term.name, "in", values, lambda d: term.of(d) in values, term.reads)
+    known = {each for each in values if type(each) in (int, str, UUID)}
+    others = [each for each in values if type(each) not in (int, str, UUID)]
+
+    def matches(document: Any) -> bool:
+        value = term.of(document)
+        return value in others or (isinstance(value, Number | str | UUID) and value in known)
+
+    return Filter(term.name, "in", values, matches, term.reads)
 
 
 def _comparison(term: Term, lookup: str, bound: Any) -> Filter:

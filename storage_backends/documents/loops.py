@@ -24,10 +24,10 @@ class Loop:
     put it behind the loop, or feed the loop for ever, so the remaining keys are listed first.
     """
 
-    def __init__(self, store: Store, plan: Plan, details: bool) -> None:
-        self._store, self._plan, self._details = store, plan, details
+    def __init__(self, store: Store, plan: Plan, details: bool, after: Position | None) -> None:
+        self._store, self._plan, self._details = store, plan, details or plan.details
         self._visited = Seen()
-        self._last: Position | None = None
+        self._last = after
         self._remaining: Spool | None = None
 
     def __iter__(self) -> Iterator[Row]:
@@ -57,7 +57,7 @@ class Loop:
             self._remaining = remaining
 
     def _rows(self) -> Iterator[Row]:
-        for row in merge.rows(self._store, self._plan, None, FIRST_READ, self._details):
+        for row in merge.rows(self._store, self._plan, self._last, FIRST_READ, self._details):
             yield row
             if self._remaining:
                 wanted = (Row(row.position, key) for _, key in self._remaining)

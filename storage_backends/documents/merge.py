@@ -44,7 +44,7 @@ def rows(
     store: Store, plan: Plan, after: Position | None, expected: int, details: bool
 ) -> Iterator[Row]:
     """Yield the rows past a position, reading about `expected` from each branch at first."""
-    size = min(expected, LARGEST_DETAILED_READ)
+    size, details = min(expected, LARGEST_DETAILED_READ), details or plan.details
     if plan.sort:
         found = _sort(store, plan, after)
         return fetch(store, found, size, details) if details else found
@@ -136,8 +136,8 @@ def _is_complete(store: Store, plan: Plan) -> bool:
     return not plan.order.name or store.route.indexes.is_complete(plan.order.mark)
 
 
-def _document(plan: Plan, value: str) -> BaseDocument:
-    return records.read(plan.schema.document, value)
+def _document(plan: Plan, value: str, whole: Record | None = None) -> BaseDocument:
+    return records.read(plan.schema.document, value, whole.detail if whole else "")
 
 
 def _merge(
@@ -200,7 +200,7 @@ def _sort(store: Store, plan: Plan, after: Position | None) -> Iterator[Row]:
     pairs = (
         (rest, (row.key, row.value))
         for row in unsorted
-        if plan.admits(document := _document(plan, row.value))
+        if plan.admits(document := _document(plan, row.value, row.record))
         and (rest := sort_key(document, plan.sort) + row.key) > (after.rest if after else "")
     )
     for rest, (key, value) in in_order(pairs):

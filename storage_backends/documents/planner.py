@@ -79,6 +79,8 @@ class Plan:
     alternative: Callable[[], Iterator[str | None]] | None = None
     # An order that the rows do not come in, so that every match is read and then sorted.
     sort: Sequence[Sort] = ()
+    # Whether Detail fields decide the result, and so have to be read.
+    details: bool = False
 
     def admits(self, document: BaseDocument) -> bool:
         return passes(document, self.narrowing)

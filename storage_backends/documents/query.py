@@ -1,6 +1,6 @@
 """Queries of whole documents, which can also write, and the managers that start them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Any, Self, TypeVar, cast
@@ -32,7 +32,7 @@ class Query(AltersData, BaseQuery[D, D]):
     def all(self) -> Self:
         return self._with(prefetched=self._selection.prefetched)
 
-    def prefetch_related(self, *lookups: str | Prefetch | None) -> Self:
+    def prefetch_related(self, *lookups: "str | Prefetch[Any] | None") -> Self:
         """Read these references and reverse accessors together, rather than one by one."""
         chosen, given = self._selection, [each for each in lookups if each is not None]
         for each in given:
@@ -60,7 +60,7 @@ class Query(AltersData, BaseQuery[D, D]):
     def in_bulk(self, ids: Iterable[Any] | None = None, *, field_name: str = "pk") -> dict[Any, D]:
         """Return the matches by their key, or by another field whose values are unique."""
         query = self if ids is None else self.filter(**{f"{field_name}__in": list(ids)})
-        documents, term = list(query._with()._unordered()), self._selection.scope.term(field_name)
+        documents, term = list(query._unordered()), self._selection.scope.term(field_name)
         found = {term.of(document): document for document in documents}
         if len(found) < len(documents):
             raise InvalidQuery(f"in_bulk() needs a unique field, and {field_name!r} is not one.")
@@ -213,8 +213,8 @@ class Manager(Query[D]):
         self._measured = None
 
     @classmethod
-    def from_queryset(cls, queryset: type[Q]) -> type[Q]:
-        return cast("type[Q]", type(queryset.__name__, (cls, queryset), {}))
+    def from_queryset(cls, queryset: type[Q]) -> Callable[[], Q]:
+        return cast("Callable[[], Q]", type(queryset.__name__, (cls, queryset), {}))
 
     def get_queryset(self) -> Self:
         return self

@@ -15,7 +15,7 @@ from django.db.models import Aggregate, Q
 from storage_backends.documents import aggregates, lookups, presenting, running
 from storage_backends.documents.schema import BaseDocument
 from storage_backends.documents.selection import Ranking, Selection
-from storage_backends.documents.terms import Term, field_term
+from storage_backends.documents.terms import Scope, Term
 from storage_backends.errors import InvalidQuery
 from storage_backends.store import Store, active_tenant
 
@@ -26,6 +26,7 @@ R = TypeVar("R")
 ASYNC_CHUNK = 100
 
 _INSTEAD = {
+    **dict.fromkeys(("add", "remove", "set", "clear"), "the child's own field, and save()"),
     "dates": 'annotate(month=TruncMonth("day")).values("month").annotate(Count("pk"))',
     "datetimes": 'annotate(hour=TruncHour("moment")).values("hour").annotate(Count("pk"))',
     "difference": "exclude()",
@@ -102,17 +103,13 @@ class BaseQuery(Generic[D, R]):
         query = self
         for name, source in _by_name(unnamed, named).items():
             chosen = query._selection
-            if not isinstance(source, Aggregate):
+            if not isinstance(source, Aggregate) or chosen.columns is None:
                 query = query.alias(**{name: source})
                 term = {name: query._selection.annotations[name]}
                 columns = chosen.columns and {**chosen.columns, **term}
                 query = query._with(shown=(*chosen.shown, name), columns=columns)
-            elif chosen.columns is None or chosen.is_sliced or name in chosen.columns:
-                raise InvalidQuery(
-                    f"An aggregate needs rows to group, and a name of its own: values(...)"
-                    f".annotate({name}=...). There are no joins, so start from the documents "
-                    "that are counted."
-                )
+            elif chosen.is_sliced or name in chosen.columns:
+                raise InvalidQuery("Give an aggregate a name of its own, and take any slice last.")
             else:
                 added = {name: aggregates.aggregate_of(chosen.scope, source)}
                 query = query._with(aggregates={**chosen.aggregates, **added})
@@ -125,7 +122,7 @@ class BaseQuery(Generic[D, R]):
             raise InvalidQuery(f"{self.model.__name__} has a {taken[0]!r}. Choose another name.")
         if chosen.aggregates:
             raise InvalidQuery("Annotate with an expression before annotating with an aggregate.")
-        terms = {name: chosen.scope.term(source) for name, source in named.items()}
+        terms = {name: _annotation(chosen.scope, source) for name, source in named.items()}
         return self._with(annotations={**chosen.annotations, **terms})
 
     def values(self, *fields: str, **named: Any) -> "Values[D, dict[str, Any]]":
@@ -241,15 +238,19 @@ class BaseQuery(Generic[D, R]):
     def __iter__(self) -> Iterator[R]:
         """Stream every match once, holding a bounded number in memory."""
         store = self._selection.store
-        commits, rows = (self._measured or {}).pop(store, (None, []))
+        commits, rows = self._measured.pop(store, (-1, [])) if self._measured else (-1, [])
         for each in rows if commits == store.commits else presenting.rows(self._selection):
             store.check_active()
             yield each
 
     def __len__(self) -> int:
         """Read every match. list() and a template's `for` ask, so the next loop gets the rows."""
-        store, rows = self._selection.store, list(presenting.rows(self._selection))
-        self._measured = WeakKeyDictionary({store: (store.commits, rows)})
+        chosen, store = self._selection, self._selection.store
+        commits, rows = self._measured.get(store, (-1, [])) if self._measured else (-1, [])
+        # Paginator asks a slice twice before it loops.
+        if not (commits == store.commits and chosen.is_sliced and chosen.tenant):
+            commits, rows = store.commits, list(presenting.rows(chosen))
+            self._measured = WeakKeyDictionary({store: (commits, rows)})
         return len(rows)
 
     def __reversed__(self) -> Iterator[R]:
@@ -385,12 +386,10 @@ class BaseQuery(Generic[D, R]):
         every = [getattr(schema.references.get(n), "attname", n) for n in self.model.model_fields]
         columns: dict[str, Term] = {}
         for each in fields or [*(name for name in every if name != "revision"), *chosen.shown]:
-            is_detail = each in schema.detail_fields
-            term = field_term(schema, each) if is_detail else chosen.scope.term(each)
+            term = chosen.scope._replace(details=True).term(each)
             name = each if isinstance(each, str) and each not in columns else f"_{len(columns)}"
             columns[name] = term
-        details = chosen.details or not columns.keys().isdisjoint(schema.detail_fields)
-        return Values(self._with(columns=columns, shape=shape, details=details)._selection)
+        return Values(self._with(columns=columns, shape=shape)._selection)
 
     def _matches(self, conditions: Sequence[Q], fields: dict[str, Any], expected: bool) -> list[R]:
         chosen = self._selection
@@ -433,6 +432,17 @@ def _by_name(unnamed: Iterable[Any], named: Mapping[str, Any]) -> dict[str, Any]
         return {**{each.default_alias: each for each in unnamed}, **named}
     except (AttributeError, TypeError):
         raise InvalidQuery("Give that expression a name, as a keyword argument.") from None
+
+
+def _annotation(scope: Scope, source: Any) -> Term:
+    if not isinstance(source, Aggregate):
+        return scope.term(source)
+    if term := aggregates.over_children(scope, source):
+        return term
+    raise InvalidQuery(
+        "A document's aggregate names a reverse accessor, and takes no filter. For anything else, "
+        "start from the documents that are counted: values(...).annotate(...)."
+    )
 
 
 def _bases(names: Iterable[str]) -> set[str]:

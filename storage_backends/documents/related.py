@@ -20,7 +20,7 @@ def referrer(schema: Schema, accessor: str) -> Any:
     return next((each for each in schema.referrers if each.related_name == accessor), None)
 
 
-def check(schema: Schema, lookup: str | Prefetch) -> None:
+def check(schema: Schema, lookup: "str | Prefetch[Any]") -> None:
     """Raise InvalidQuery unless each step of the lookup is a reference or a reverse accessor."""
     for name in getattr(lookup, "prefetch_through", str(lookup)).split("__"):
         if reference := schema.references.get(name):
@@ -35,7 +35,7 @@ def check(schema: Schema, lookup: str | Prefetch) -> None:
             )
 
 
-def prefetch(store: Store, documents: Sequence[Any], lookup: str | Prefetch) -> None:
+def prefetch(store: Store, documents: Sequence[Any], lookup: "str | Prefetch[Any]") -> None:
     """Read what a lookup such as "invoices__customer" names, and leave it on the documents."""
     *through, last = getattr(lookup, "prefetch_through", str(lookup)).split("__")
     for name in through:

@@ -1,6 +1,7 @@
 """Read the documents that a selection describes: all of them, a slice, a page, or one by key."""
 
 import heapq
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from operator import itemgetter
@@ -97,12 +98,19 @@ def page(selection: Selection, size: int, cursor: str | None) -> tuple[list[Any]
 
 def _streamed(selection: Selection, chosen: Plan) -> Iterator[Any]:
     store, start, stop = selection.store, selection.start, selection.stop
-    loop = Loop(store, chosen, selection.details)
-    # Rows that need no test are skipped before they are loaded.
-    early = 0 if chosen.narrowing else start
-    found = _loaded(store, chosen.schema, islice(loop, early, None))
+    after, skip = _skip(store, chosen, start)
+    loop = Loop(store, chosen, selection.details, after)
+    found = _loaded(store, chosen.schema, loop)
     matches = (each for _, each in found if chosen.admits(each) and loop.still_holds(each))
-    return islice(matches, start - early, stop and stop - early)
+    return islice(matches, skip, stop and skip + stop - start)
+
+
+def _skip(store: Store, chosen: Plan, count: int) -> tuple[Position | None, int]:
+    """Pass the rows that need no test by their keys. Return where that ends, and what is left."""
+    if not count or chosen.narrowing or chosen.sort:
+        return None, count
+    last = deque(islice(merge.positions(store, chosen, count), count), maxlen=1)
+    return last[0].position if last else None, 0
 
 
 def _leading(
@@ -110,11 +118,8 @@ def _leading(
 ) -> list[tuple[Row, Any]]:
     """Return `size` matches after the first `skip`, from the shortlist if they prove rare."""
     store, schema = selection.store, chosen.schema
-    if skip and not (chosen.narrowing or chosen.sort):
-        last = next(islice(merge.positions(store, chosen, skip), skip - 1, None), None)
-        if last is None:
-            return []
-        after, skip = last.position, 0
+    if skip:
+        after, skip = _skip(store, chosen, skip)
     rows = merge.rows(store, chosen, after, skip + size, selection.details)
     if chosen.sort or not chosen.narrowing:
         return list(_loaded(store, schema, islice(rows, skip, skip + size)))

@@ -16,7 +16,7 @@ from storage_backends.documents.lookups import Filter, with_spans
 from storage_backends.documents.planner import Plan, Sort, groups_of, plan
 from storage_backends.documents.records import read
 from storage_backends.documents.schema import BaseDocument, Schema, column
-from storage_backends.documents.terms import Scope, Term, computed
+from storage_backends.documents.terms import Scope, Term, computed, forget_parents
 from storage_backends.errors import InvalidQuery, MissingIndex
 from storage_backends.store import Store, current_store
 
@@ -83,11 +83,13 @@ class Selection:
 
     @property
     def store(self) -> Store:
-        return current_store(self.tenant)
+        """The store that it runs in. Each run begins by asking."""
+        forget_parents(store := current_store(self.tenant), self.schema)
+        return store
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.schema, self.annotations)
+        return Scope(self.schema, self.annotations, details=self.scanning)
 
     @property
     def row_scope(self) -> Scope:
@@ -138,6 +140,10 @@ class Selection:
         except MissingIndex as error:
             excuse(error)
             chosen = self._plan(scan=True)
+        terms = [*self.annotations.values(), *(self.columns or {}).values()]
+        used: list[Filter | Term] = [*self.filters, *terms, *(each.term for each in chosen.sort)]
+        if any(not each.reads.isdisjoint(self.schema.detail_fields) for each in used):
+            chosen = replace(chosen, details=True)
         if self.schema.expires:
             alive = Filter("", "alive", (), lambda each: not self.schema.is_expired(each))
             return replace(chosen, narrowing=[*chosen.narrowing, alive])

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
 from difflib import get_close_matches
 from enum import Enum
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any, NamedTuple, get_origin
+from weakref import WeakKeyDictionary
 
 from django.db.models import ExpressionWrapper, F, Value, functions
 from django.db.models.expressions import CombinedExpression
@@ -16,8 +17,13 @@ from pydantic import BaseModel
 
 from storage_backends.documents.fields import alternatives
 from storage_backends.documents.operands import Operand, operand_in
+from storage_backends.documents.references import Reference
 from storage_backends.documents.schema import Schema
 from storage_backends.errors import InvalidQuery
+from storage_backends.store import Store, current_store
+
+PARENTS_IN_MEMORY = 200
+_parents: WeakKeyDictionary[Store, dict[Schema, dict[Any, Any]]] = WeakKeyDictionary()
 
 
 class Term(NamedTuple):
@@ -35,6 +41,8 @@ class Scope(NamedTuple):
 
     schema: Schema
     annotations: Mapping[str, Term]
+    # Whether Detail fields may be named.
+    details: bool = False
 
     def term(self, source: Any) -> Term:
         """Return the term for a path or a Django expression. Raises InvalidQuery."""
@@ -45,7 +53,10 @@ class Scope(NamedTuple):
             return self.annotations[source]
         if name in self.annotations:
             return _follow(self.schema, self.annotations[name], steps)
-        return _path(self.schema, source)
+        term = _path(self.schema, source)
+        if not (self.details or term.reads.isdisjoint(self.schema.detail_fields)):
+            raise InvalidQuery(f"{name!r} is a Detail field. To use it, call scan() first.")
+        return term
 
     def _expression(self, source: Any) -> Term:
         if type(source) is F:
@@ -84,9 +95,9 @@ def _path(schema: Schema, path: str) -> Term:
             return computed(schema, name, operator.attrgetter("pk"))
         name = schema.identity[0]
     name = field_name(schema, name)
-    if name in schema.detail_fields:
-        raise InvalidQuery(f"{name!r} is a Detail field, which queries do not filter or sort by.")
-    return _follow(schema, field_term(schema, name), steps)
+    operand = operand_in(schema.document, name)
+    field = Term(name, lambda document: schema.value(document, name), operand, frozenset([name]))
+    return _follow(schema, field, steps)
 
 
 def field_name(schema: Schema, name: str) -> str:
@@ -98,29 +109,51 @@ def field_name(schema: Schema, name: str) -> str:
     if name not in fields and not isinstance(getattr(schema.document, name, None), property):
         close = get_close_matches(name, fields, 1)
         advice = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(fields)}."
+        if any(each.related_name in (name, f"{name}_set") for each in schema.referrers):
+            advice = "To go by its children, query those, and filter by pk__in."
         raise InvalidQuery(
             f"{schema.document.__name__} has no field or property {name!r}. {advice}"
         )
     return name
 
 
-def field_term(schema: Schema, name: str) -> Term:
-    operand = operand_in(schema.document, name)
-    return Term(name, lambda document: schema.value(document, name), operand, frozenset([name]))
+def forget_parents(store: Store, schema: Schema) -> None:
+    """Have the next query of this class read the parents that it follows afresh."""
+    if schema.references:
+        _parents.get(store, {}).pop(schema, None)
 
 
 def _follow(schema: Schema, term: Term, steps: list[str]) -> Term:
-    for step in steps:
-        if reference := schema.references.get(term.name):
-            target = reference.target.__schema__
-            if step not in ("pk", *target.key[-1:]):
-                raise InvalidQuery(
-                    f"There are no joins. Find the {reference.target.__name__} documents first, "
-                    f"and filter by {term.name}__in=those, or use prefetch_related({term.name!r})."
-                )
-        else:
-            term = _step(schema, term, step)
-    return term
+    reference = schema.references.get(term.name)
+    if reference and steps and steps != ["len"]:
+        if steps in (["pk"], [reference.target.__schema__.identity[-1]]):
+            return term
+        return _of_parent(schema, reference, "__".join(steps))
+    return reduce(partial(_step, schema), steps, term)
+
+
+def _of_parent(schema: Schema, reference: Reference, path: str) -> Term:
+    """Return the term for `customer__name`, which reads each parent that a query meets once."""
+    if reference.many:
+        raise InvalidQuery(
+            f"{reference.field} is a list. Find the {reference.target.__name__} documents first, "
+            f"and filter by {reference.field}__in."
+        )
+    inner = _path(reference.target.__schema__, path)
+
+    def of(child: Any) -> Any:
+        if (key := vars(child)[reference.field]) is None:
+            return None
+        known = _parents.setdefault(current_store(), {}).setdefault(schema, {})
+        identity = reference.identity(child, key)
+        if (name := (reference.field, *identity.values())) not in known:
+            if len(known) == PARENTS_IN_MEMORY:
+                known.clear()
+            known[name] = reference.target._base_manager.find(**identity)
+        return known[name] and inner.of(known[name])
+
+    reads = frozenset(filter(None, [reference.field, reference.group_field]))
+    return Term(f"{reference.field}__{path}", of, inner.operand, reads)
 
 
 def _step(schema: Schema, outer: Term, step: str) -> Term:

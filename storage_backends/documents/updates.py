@@ -58,7 +58,8 @@ def assigner(scope: Scope, values: Mapping[str, Any]) -> Callable[[Any], None]:
                 f"{schema.document.__name__}.{name} cannot be updated. To change a group or key, "
                 "save a new document and delete the old one."
             )
-    terms = {name: scope.term(value).of for name, value in named.items() if is_expression(value)}
+    whole = scope._replace(details=True)
+    terms = {name: whole.term(value).of for name, value in named.items() if is_expression(value)}
 
     def assign(document: Any) -> None:
         new = named | {name: of(document) for name, of in terms.items()}
