@@ -12,6 +12,7 @@ from storage_backends.documents.query import Manager, Query
 from storage_backends.documents.reading import Page, Values
 from storage_backends.documents.references import Ref, Related
 from storage_backends.documents.schema import Index
+from storage_backends.documents.shortcuts import get_list_or_404, get_object_or_404
 from storage_backends.documents.transactions import (
     atomic,
     bulk_delete,
@@ -89,6 +90,8 @@ __all__ = [
     "bulk_save",
     "commit_share",
     "gather",
+    "get_list_or_404",
+    "get_object_or_404",
     "idempotent",
     "open_file",
     "require",

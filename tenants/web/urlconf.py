@@ -53,6 +53,9 @@ class WorkspaceURLconf:
 
 def urlconf_under(prefix: str) -> WorkspaceURLconf:
     urlconf = WorkspaceURLconf(prefix, Core.get().workspace_urlconf)
+    # Import the views before a tenant is entered, or a view's `queryset` would be bound to it.
+    for module in () if urlconf in _kept else (urlconf.module, settings.ROOT_URLCONF):
+        get_resolver(module).url_patterns  # noqa: B018
     if urlconf not in _kept and len(_kept) >= MOST_KEPT:
         _kept.clear()
         clear_url_caches()

@@ -1,5 +1,6 @@
 import re
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -61,3 +62,14 @@ def test_slots_are_pinned():
 def test_a_value_with_no_order_is_refused(value):
     with pytest.raises(InvalidQuery):
         keys.part(value)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_numbers_of_any_type_sort_together(descending):
+    numbers = [-100, Decimal("-9.99"), -9.5, -9, -1e-30, 0, 5e-324, 0.1, Decimal("7.05"), 7.5, 1e20]
+    assert sorted(numbers, key=lambda n: keys.part(n, descending), reverse=descending) == numbers
+
+
+def test_the_keys_of_fractions_and_times_are_pinned():
+    values = [Decimal("7.00"), Decimal("7.50"), -7.25, time(9, 30), timedelta(seconds=1)]
+    assert keys.join(values) == "a7!a75!Z175!093000000000!g1000000!"

@@ -10,7 +10,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.core.exceptions import ObjectDoesNotExist
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Prefetch, Sum, signals
+from django.db.models import CASCADE, Count, F, Prefetch, Sum, signals
 from django.http import Http404
 from django.shortcuts import get_list_or_404, get_object_or_404
 from django.template import Context, Engine
@@ -27,6 +27,7 @@ from storage_backends import (
     MissingIndex,
     NoTenant,
     Query,
+    Ref,
     TooLarge,
     WrongTenant,
     atomic,
@@ -36,7 +37,7 @@ from storage_backends import (
 from storage_backends.documents import running, sorting
 from storage_backends.routes import IndexStates
 from tests.storage_backends.cards import Card
-from tests.storage_backends.documents.billing import Bill, BillItem, Payer, Sale, Till, Voucher
+from tests.storage_backends.documents.billing import Bill, Payer, Sale, Till, Voucher
 from tests.storage_backends.documents.test_queries import deal, every_page, numbers
 from tests.support.stores import MemoryRoutes
 
@@ -64,11 +65,20 @@ class Poll(Document):
     extra: dict[str, int] = {}
 
     objects: ClassVar[PollQuery] = PollQuery.as_manager()
+    answer_set: ClassVar[Query["Answer"]]
     open: ClassVar[OpenPolls] = OpenPolls()
 
     class Meta:
         ordering = ["name"]
         indexes = [Index("closed")]
+
+
+class Answer(Document):
+    id: AutoNumber
+    poll: Ref[Poll, CASCADE]
+
+    class Meta:
+        pass
 
 
 class Errand(Document):
@@ -393,11 +403,12 @@ def test_prefetched_documents_cost_no_more_reads(on_sqlite):
     assert ann.bills.count() == 4
 
 
-def test_deleting_a_query_follows_a_cascade(on_sqlite):
-    bills()
-    BillItem.objects.bulk_create(BillItem(bill=1) for _ in range(3))
-    assert Bill.objects.filter(payer=1).delete()[0] == 3
-    assert not BillItem.objects.exists()
+def test_deleting_a_query_follows_a_cascade_of_any_size(on_sqlite):
+    small, large = Poll.objects.create(), Poll.objects.create()
+    small.answer_set.create()
+    Answer.objects.bulk_create(Answer(poll=large) for _ in range(120))
+    assert Poll.objects.all().delete()[0] == 2
+    assert (Poll.objects.count(), small.answer_set.count()) == (0, 0)
 
 
 def test_an_expired_document_is_unseen(on_sqlite):

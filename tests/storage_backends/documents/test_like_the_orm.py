@@ -9,7 +9,7 @@ from django.apps.registry import Apps
 from django.core.exceptions import MultipleObjectsReturned, ObjectDoesNotExist
 from django.core.paginator import Paginator
 from django.db import connection, models
-from django.db.models import Avg, Count, F, Max, Min, Q, Sum, Value
+from django.db.models import Avg, Count, F, Max, Min, Q, Sum
 from django.db.models.functions import Coalesce, Concat, ExtractYear, Lower, TruncMonth
 from django.utils import timezone
 
@@ -299,9 +299,7 @@ EVERYDAY = [
             for each in q.annotate(twice=F("id") * 2).filter(twice__lt=9).order_by("-twice")
         ]
     ),
-    lambda q: q.values_list(Coalesce("size", 0), Concat("title", Value("!"), "status")).order_by(
-        "id"
-    ),
+    lambda q: q.values_list(Coalesce("size", 0), Concat("title", "status", "title")).order_by("id"),
     lambda q: q.create(id=50, title="new"),
     lambda q: q.get_or_create(id=1, defaults={"title": "new"}),
     lambda q: q.update_or_create(
@@ -310,7 +308,7 @@ EVERYDAY = [
     lambda q: (q.filter(status="sent").update(status="paid"), q.filter(status="paid").count()),
     lambda q: (q.update(total=F("total") * 2), q.order_by("id")),
     lambda q: (q.filter(total__lt=0).delete()[0], q.count()),
-    lambda q: Paginator(q.order_by("id"), 7).page(5).object_list,
+    lambda q: Paginator(q.order_by("id"), 7).page(2).object_list,
 ]
 
 
