@@ -134,14 +134,14 @@ def plan(schema: Schema, filters: Sequence[Filter], ordering: Sequence[Sort], sc
     ordering = [each for each in ordering if each.term.name not in constant]
     wanted = [(term.name, descending) for term, descending in ordering]
     best = _best(schema, filters, wanted)
-    if best and best.by_whole_keys:
+    if best and (best.by_whole_keys or not best.narrowing):
         return best
     unordered = _best(schema, filters, []) if wanted else best
     if unordered and unordered.by_whole_keys:
         return replace(unordered, sort=ordering)
     if claimed := _by_unique_value(schema, filters):
         return replace(claimed, sort=ordering)
-    if best and (best.depth or wanted or scan or not best.narrowing):
+    if best and (best.depth or wanted or scan):
         return best
     if not scan:
         raise MissingIndex(_advice(schema, filters, wanted))

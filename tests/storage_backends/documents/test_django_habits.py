@@ -403,12 +403,13 @@ def test_prefetched_documents_cost_no_more_reads(on_sqlite):
     assert ann.bills.count() == 4
 
 
-def test_deleting_a_query_follows_a_cascade_of_any_size(on_sqlite):
-    small, large = Poll.objects.create(), Poll.objects.create()
-    small.answer_set.create()
-    Answer.objects.bulk_create(Answer(poll=large) for _ in range(120))
-    assert Poll.objects.all().delete()[0] == 2
-    assert (Poll.objects.count(), small.answer_set.count()) == (0, 0)
+def test_deleting_a_query_follows_a_cascade_of_any_size(acme):
+    with acme.enter():
+        small, large = Poll.objects.create(), Poll.objects.create()
+        small.answer_set.create()
+        Answer.objects.bulk_create(Answer(poll=large) for _ in range(120))
+        assert Poll.objects.all().delete()[0] == 2
+        assert (Poll.objects.count(), small.answer_set.count()) == (0, 0)
 
 
 def test_an_expired_document_is_unseen(on_sqlite):
