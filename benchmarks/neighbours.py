@@ -1,75 +1,144 @@
-"""A neighbour's latency while another tenant of its pool sends ten times its budget."""
+"""A neighbour's latency, and the web process's memory, while another tenant does its worst."""
 
+import json
 import multiprocessing
+import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
-from typing import NamedTuple
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlencode, urlsplit
 
 from benchmarks.report import row, table
-from saas.local.traffic import Client, Stream, mostly_read, percentile, read
+from benchmarks.rig import CSRF
+from saas.local.traffic import Client, Stream, percentile, read
+from tenants.testing.azurite import azurite
+from tenants.testing.processes import HOST
+from tests.end_to_end.faults.proxy import Proxy
 
-# Ten times the Free tier's budget. The neighbour's rate shares no beat with it.
-NOISY_RATE, NEIGHBOUR_RATE = 100, 47
-ISSUES = 50
+# The neighbour's rate shares no beat with any load's.
+NEIGHBOUR_RATE, ISSUES = 89, 50
+PROJECT = "api/v1/projects/WEB"
+HUNG = "Its store hung, 10 a second"
 
 
-class Result(NamedTuple):
-    """Latencies are the neighbour's, in milliseconds. Rates are the noisy tenant's, a second."""
+def listing(number):
+    return "GET", f"{PROJECT}/issues?limit=20", b"", {}
 
-    quiet_p50: float
-    quiet_p99: float
-    noisy_p50: float
-    noisy_p99: float
-    sent: float
-    served: float
+
+def upload(path, content, **headers):
+    part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\n'
+    headers["Content-Type"] = "multipart/form-data; boundary=x"
+    return "POST", f"{PROJECT}/{path}", part + content + b"\r\n--x--\r\n", headers
+
+
+def stalled_upload(number):
+    return upload("imports", b"Title", **{"Content-Length": "10000000"})
+
+
+def blank_csv(number):
+    return upload("imports", b"\n" * 2**21)
+
+
+def large_file(number):
+    return upload("issues/1/attachments", b"x" * 2**21)
+
+
+def preview(text, number):
+    # Each differs, so that no cache answers it.
+    form = urlencode({"body": f"{number}\n\n{text}", "csrfmiddlewaretoken": CSRF}).encode()
+    kind = {"Content-Type": "application/x-www-form-urlencoded"}
+    return "POST", "projects/WEB/preview/", form, kind
+
+
+def wide_table(number):
+    return preview("|a" * 250 + "\n" + "|-" * 250 + "\n" + "x\n" * 260, number)
+
+
+def long_link(number):
+    return preview(f"[a]: https://example.com/{'x' * 50_000}\n\n" + "[a] " * 12_000, number)
+
+
+# Each load's request, how many it sends a second, and the most that it sends.
+LOADS = {
+    "Ten times the Free budget": (listing, 100, 1000),
+    "60 stalled uploads": (stalled_upload, 100, 60),
+    "Previews of a wide table, 10 a second": (wide_table, 10, 100),
+    "Previews of a repeated long link, 10 a second": (long_link, 10, 100),
+    "2 MB of blank CSV lines, 5 a second": (blank_csv, 5, 50),
+    "2 MB files past the quota, 5 a second": (large_file, 5, 50),
+    HUNG: (listing, 10, 100),
+}
 
 
 def run(rig):
-    result = measure(rig.freehold.site, max(4, 40 * rig.scale))
-    table("A neighbour's latency", "Quiet", "Beside a noisy tenant", "Ratio", "Target")
-    for name, quiet, noisy, target in (
-        ("Median", result.quiet_p50, result.noisy_p50, ""),
-        ("p99", result.quiet_p99, result.noisy_p99, "≤ 1.5"),
-    ):
-        row(name, f"{quiet:.3g} ms", f"{noisy:.3g} ms", f"{noisy / quiet:.2f}", target)
-    print(f"\nIt sent {result.sent:.0f} requests a second, and {result.served:.0f} were served.")
-
-
-def measure(site, seconds=40):
-    """Take `seconds` of noise, opening burst included, between two half as long of quiet."""
+    seconds = max(2, 8 * rig.scale)
+    account = rig.enter_context(azurite(rig.directory / "neighbours", in_memory=True))["shared"]
+    port = urlsplit(account["table_url"]).port
+    proxy = rig.enter_context(Proxy(port))
+    account["table_url"] = account["table_url"].replace(f":{port}", f":{proxy.port}")
+    tiers = {
+        "free": {"limits": {"megabytes": 10}},
+        "bronze": {"engine": "tables", "isolation": "shared_table"},
+    }
+    server = rig.new_freehold(
+        FREEHOLD_STORAGE_ACCOUNTS=json.dumps({"shared": account}),
+        FREEHOLD_TIER_OPTIONS=json.dumps(tiers),
+    )
     # The neighbour has no budget only so that it can take enough samples.
-    neighbour, noisy = _client(site, "--no-limits"), _client(site)
+    token = server.call("inside.catalog.add_tenant", "neighbour")["token"]
+    neighbour = Client(server.site.url, "neighbour", token)
+    assert neighbour.add_samples(ISSUES)
 
     def probe(length):
         replies = Stream(neighbour, read, NEIGHBOUR_RATE, length).finish()
         assert {reply.status for reply in replies} == {200}
         return replies
 
-    # In a process of its own, so that sending the noise does not delay the probe's clock.
+    columns = ("Quiet p99", "p99", "Ratio (target ≤ 1.5)", "Memory", "The load's statuses")
+    table("A neighbour beside", *columns)
+    # In a process of its own, so that sending the load does not delay the probe's clock.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other:
-        other.submit(time.sleep, 0).result()
-        # Warms the server up, and lets the work that seeding left behind finish.
+        other.submit(listing, 0).result()
         probe(seconds / 4)
-        quiet = probe(seconds / 2)
-        noise = other.submit(_make_noise, noisy.arguments, seconds)
-        disturbed = probe(seconds)
-        statuses = noise.result()
-        quiet += probe(seconds / 2)
-    assert set(statuses) <= {200, 201, 429}
-    return Result(
-        *(percentile(replies, part) for replies in (quiet, disturbed) for part in (0.5, 0.99)),
-        sent=len(statuses) / seconds,
-        served=(len(statuses) - statuses.count(429)) / seconds,
-    )
+        for number, (name, load) in enumerate(LOADS.items()):
+            tier = "bronze" if name == HUNG else "free"
+            noisy = server.caller("inside.catalog.add_tenant", f"noisy-{number}", tier, False)
+            noisy.post(f"{PROJECT}/issues", title="An issue")
+            noisy.connection.close()
+            quiet = percentile(probe(seconds / 2), 0.99)
+            proxy.latency = 20 if name == HUNG else 0
+            statuses = other.submit(_send, noisy, *load, seconds)
+            loaded = percentile(probe(seconds), 0.99)
+            figures = f"{quiet:.3g} ms", f"{loaded:.3g} ms", f"{loaded / quiet:.2f}"
+            row(name, *figures, f"{_megabytes(server)} MB", statuses.result())
 
 
-def _client(site, *options):
-    slug = site.workspace(*options)
-    client = Client(site.url, slug, site.api(slug).token)
-    assert client.add_samples(ISSUES)
-    return client
+def _send(caller, request, rate, most, seconds):
+    """Send on schedule, whatever the replies, and hang up on those not answered by the end."""
+    started = time.monotonic()
+
+    def send(number):
+        time.sleep(max(0, started + number / rate - time.monotonic()))
+        method, path, body, headers = request(number)
+        left = max(0.01, started + seconds + 0.5 - time.monotonic())
+        with (
+            closing(HTTPConnection(HOST, caller.connection.port, timeout=left)) as connection,
+            suppress(OSError, HTTPException),
+        ):
+            connection.request(method, caller.prefix + path, body, caller.headers(path) | headers)
+            response = connection.getresponse()
+            response.read()
+            return str(response.status)
+        return "no reply"
+
+    with ThreadPoolExecutor(60) as threads:
+        statuses = Counter(threads.map(send, range(min(most, int(rate * seconds)))))
+    return ", ".join(f"{count} × {status}" for status, count in sorted(statuses.items()))
 
 
-def _make_noise(arguments, seconds):
-    replies = Stream(Client(*arguments), mostly_read, NOISY_RATE, seconds).finish()
-    return [reply.status for reply in replies]
+def _megabytes(server):
+    """Return the resident memory of the server's web worker."""
+    rows = subprocess.check_output(["ps", "-A", "-o", "ppid=,rss="], text=True).splitlines()
+    return sum(int(kb) for pid, kb in map(str.split, rows) if int(pid) == server.web.pid) // 1024

@@ -47,7 +47,7 @@ class Rig(ExitStack):
         peer.call("peer.jobs.migrate")
         return peer.serve()
 
-    def new_freehold(self):
+    def new_freehold(self, **variables):
         directory = Path(tempfile.mkdtemp(dir=self.directory))
         server = Server(
             self,
@@ -55,6 +55,7 @@ class Rig(ExitStack):
             REDIS_URL=self.enter_context(running_redis(directory)),
             FREEHOLD_PROFILE="embedded",
             FREEHOLD_DATA=str(directory),
+            **variables,
         )
         server.call("inside.catalog.migrate")
         server.start(services.worker())
@@ -120,7 +121,7 @@ class Caller:
     """A member of one workspace, on one kept-alive connection."""
 
     def __init__(self, port, slug, host, prefix, token, session):
-        self.slug, self._prefix = slug, prefix
+        self.slug, self.prefix = slug, prefix
         self.connection = HTTPConnection(HOST, port)
         self._api = {"Host": host, "Authorization": f"Bearer {token}"}
         self._page = {"Host": host, "Cookie": f"sessionid={session}; csrftoken={CSRF}"}
@@ -138,9 +139,12 @@ class Caller:
             "POST", path, form, {"Content-Type": "application/x-www-form-urlencoded"}, 302
         )
 
+    def headers(self, path):
+        return self._api if path.startswith("api/") else self._page
+
     def _send(self, method, path, body, headers, status):
-        who = self._api if path.startswith("api/") else self._page
-        self.connection.request(method, self._prefix + path, body and body.encode(), who | headers)
+        who = self.headers(path)
+        self.connection.request(method, self.prefix + path, body and body.encode(), who | headers)
         response = self.connection.getresponse()
         content = response.read()
         assert response.status == status, (path, response.status, content[:500])

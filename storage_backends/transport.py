@@ -1,6 +1,7 @@
 """HTTP settings that every Azure client shares."""
 
 import time
+from functools import partial
 from typing import Any
 
 import requests
@@ -8,6 +9,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from requests.adapters import HTTPAdapter
 
 from storage_backends import calls
+from storage_backends.breaker import breaker_for
 from storage_backends.concurrency import THREADS
 
 # The SDKs' own defaults run to minutes, far longer than a request may wait.
@@ -45,7 +47,7 @@ class _Transport(RequestsTransport):  # type: ignore[misc]  # azure-core exports
     def send(self, request: Any, **options: Any) -> Any:
         started, status = time.perf_counter(), 0
         try:
-            response = super().send(request, **options)
+            response = breaker_for(request.url).call(partial(super().send, request, **options))
             status = response.status_code
             return response
         finally:

@@ -1,5 +1,6 @@
 """Tiers and profiles. A tier is only configuration, and a profile is a set of tiers."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
@@ -12,6 +13,13 @@ from tenants.profiles import PROFILES
 
 # Azure's least request units a second, and the step above that.
 _UNITS = {"manual": (400, 100), "autoscale": (1000, 1000)}
+
+# A pool has to carry this many of its tenants at their whole budgets at once, or all that it holds.
+BUSY_TENANTS = 25
+# What a Table Storage account serves, in entities a second, and a serverless container, in RU/s.
+ACCOUNT_ENTITIES, SERVERLESS_UNITS = 20_000, 5000
+# The request units of the cheapest request: one small query.
+CHEAPEST_REQUEST = 3
 
 
 class Throughput(BaseModel, frozen=True, extra="forbid"):
@@ -87,6 +95,20 @@ class Tier(BaseModel, frozen=True, extra="forbid"):
     def has_buckets(self) -> bool:
         without = self.serverless or self.burst_capacity or self.model.throughput_on_database
         return self.engine == "cosmos" and not without
+
+    @property
+    def fair_share(self) -> float:
+        """Return the RU/s, or on Table Storage entities a second, that a tenant can count on."""
+        shares = self.model.throughput_of != "placement" and not self.model.dedicated
+        busy = min(self.pool_size or self.model.pool_size, BUSY_TENANTS) if shares else 1
+        if self.throughput:
+            return (self.throughput.units or SERVERLESS_UNITS) / busy
+        return ACCOUNT_ENTITIES / busy if self.engine == "tables" else math.inf
+
+    @property
+    def highest_rate(self) -> float:
+        """Return the largest `request_rate` that its storage can carry."""
+        return self.fair_share / (CHEAPEST_REQUEST if self.throughput else 1)
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

@@ -28,10 +28,12 @@ def migrate():
     return timed(lambda: call_command("migrate", verbosity=0))
 
 
-def add_tenant(slug, tier="free"):
-    """Create a workspace with no limits and an empty project, and return a Caller's arguments."""
+def add_tenant(slug, tier="free", unlimited=True):
+    """Create a workspace with an empty project, and return a Caller's arguments."""
     owner = user_for(data.OWNER)
-    tenant = create_tenant(slug, owner=owner, tier=tier, unlimited=True)
+    tenant = create_tenant(slug, owner=owner, tier=tier, unlimited=unlimited)
+    while not Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.ACTIVE).exists():
+        time.sleep(0.1)
     with enter(tenant):
         create_project(NewProject(key="WEB", name="Website"))
     token = create_token(tenant.memberships.get(), "Benchmark")

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from azure.core.exceptions import AzureError
@@ -19,6 +20,7 @@ from azure.core.pipeline.transport import RequestsTransport
 from azure.cosmos.exceptions import CosmosHttpResponseError
 
 from storage_backends import calls
+from storage_backends.breaker import breaker_for
 from storage_backends.concurrency import setting
 from storage_backends.cosmos import failures
 from storage_backends.errors import Throttled
@@ -93,7 +95,7 @@ class CosmosTransport(RequestsTransport):  # type: ignore[misc]  # azure-core ex
         return response
 
     def _exchange(self, request: Any, options: dict[str, Any]) -> Any:
-        response = super().send(request, **options)
+        response = breaker_for(request.url).call(partial(super().send, request, **options))
         # The SDK adds these to its client's latest reply, which another thread may be copying.
         # A dict cannot grow under that thread if they are there already.
         for name in ("x-ms-throttle-retry-count", "x-ms-throttle-retry-wait-time-ms"):

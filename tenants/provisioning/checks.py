@@ -38,6 +38,12 @@ def _mistakes() -> Iterator[str]:
             yield f"{tier.label} names regions that FREEHOLD['REGIONS'] lacks: {sorted(unknown)}."
         if any(len({home, *others}) <= len(others) for home, others in tier.replicas.items()):
             yield f"{tier.label} has a replica in its own region, or two in one."
+        if (tier.request_rate or 0) > tier.highest_rate:
+            yield (
+                f"{tier.label} allows {tier.request_rate:,g} requests a second, and its storage "
+                f"carries {int(tier.highest_rate):,} for each tenant. Lower its request_rate or "
+                "pool_size, or give it more throughput."
+            )
         of_pools = _OF_POOLS | ({"throughput"} if tier.model.throughput_of == "pool" else set())
         terms = tier.model_dump(include=of_pools)
         kind = (tier.engine, tier.isolation, tier.workload)

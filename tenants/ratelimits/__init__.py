@@ -53,6 +53,10 @@ class RateLimit(NamedTuple):
         """Return 0 and count the hit if there is room, or else the seconds until there is."""
         return _limiter(LimitSettings.get().redis_url, Core.get().data).hit(self, key, cost)
 
+    def charge(self, key: str, cost: int) -> None:
+        """Count what has been used already, whether or not there is room."""
+        _limiter(LimitSettings.get().redis_url, Core.get().data).hit(self, key, cost, force=True)
+
     def spend(self, key: str, cost: int = 1) -> None:
         """Count the hit, or raise RateLimited, which shows `name` as a plural noun."""
         if wait := self.hit(key, cost):
@@ -70,19 +74,23 @@ class Limiter:
         self._alone = SQLiteStorage(None)
         self._resting_until = 0.0
 
-    def hit(self, limit: RateLimit, key: str, cost: int) -> float:
+    def hit(self, limit: RateLimit, key: str, cost: int, force: bool = False) -> float:
         if time.monotonic() >= self._resting_until:
             try:
-                return _hit(self._shared, limit, key, cost)
+                return _hit(self._shared, limit, key, cost, force)
             except StorageError as error:
                 self._resting_until = time.monotonic() + REST
                 logger.warning("Rate limits are per process for now: %s", error.storage_error)
-        return _hit(self._alone, limit, key, cost)
+        return _hit(self._alone, limit, key, cost, force)
 
 
-def _hit(window: SlidingWindowCounterSupport, limit: RateLimit, key: str, cost: int) -> float:
+def _hit(
+    window: SlidingWindowCounterSupport, limit: RateLimit, key: str, cost: int, force: bool
+) -> float:
     name = RateLimitItemPerSecond(limit.amount, limit.seconds, limit.name).key_for(key)
-    if window.acquire_sliding_window_entry(name, limit.amount, limit.seconds, cost):
+    if window.acquire_sliding_window_entry(
+        name, 10**9 if force else limit.amount, limit.seconds, cost
+    ):
         return 0
     # Not the library's reset time: that is when the count next drops, whatever the cost, and it
     # is zero at the instant that a window opens.

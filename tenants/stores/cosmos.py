@@ -7,9 +7,7 @@ from tenants.models import Placement, Pool
 from tenants.stores.conf import Azure, Stores
 from tenants.stores.identity import credential
 from tenants.stores.storage import files_of
-
-# What a serverless container is sure to be allowed, in request units a second.
-SERVERLESS_UNITS = 5000
+from tenants.tiers import SERVERLESS_UNITS
 
 
 class CosmosPath(NamedTuple):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NamedTuple
 
 from django.core.exceptions import BadRequest, SuspiciousOperation
@@ -11,16 +12,28 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.http.multipartparser import MultiPartParserError
 from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
+from pydantic import Field
 
+from storage_backends import calls, retry
+from storage_backends.concurrency import setting
+from tenants.conf import Section
 from tenants.context import Payer, Scope
-from tenants.models import Tenant
 from tenants.ratelimits import RateLimit
+from tenants.sandbox import under_test
 from tenants.signals import request_answered, work_started
 from tenants.tiers import Tier, get_tier
+from tenants.web import bulkheads
 from tenants.web.access import is_api
 
 # Callers whose refusal this process remembers.
 REMEMBERED = 10_000
+# The seconds of CPU, and of the clock, that count as one request.
+CPU_A_REQUEST, SECONDS_A_REQUEST = 0.025, 0.5
+
+
+class BudgetSettings(Section):
+    # Off in tests, whose results must not depend on the machine's speed.
+    charge_costs: bool = Field(default_factory=lambda: not under_test())
 
 
 class _Refusal(NamedTuple):
@@ -47,13 +60,35 @@ def serve(
     request: HttpRequest, slug: str, scope: Scope, respond: Callable[[], HttpResponseBase]
 ) -> HttpResponseBase:
     """Call `respond` and meter it, or answer 429. Only members reach here to spend the budget."""
-    started, tenant = time.monotonic(), scope.tenant
-    if not tenant.unlimited and (wait := _spend(tenant, tier := get_tier(scope.payer.tier))):
+    tenant = scope.tenant
+    if tenant.unlimited or not (tier := get_tier(scope.payer.tier)).request_rate:
+        return meter(request, scope, respond)
+    seconds = max(1, round(tier.request_burst / tier.request_rate))
+    budget = RateLimit("budget", tier.request_burst, seconds)
+    if wait := budget.hit(tenant.pk.hex):
         if len(_refused) >= REMEMBERED:
             _refused.clear()
-        refusal = _refused[_caller(request, slug)] = _Refusal(started + wait, scope.payer, tier)
+        refusal = _Refusal(time.monotonic() + wait, scope.payer, tier)
+        _refused[_caller(request, slug)] = refusal
         return _refuse(request, refusal)
-    with ExitStack() as stack:
+    return meter(request, scope, partial(_charged, scope, tier, budget, respond))
+
+
+def meter(
+    request: HttpRequest, scope: Scope, respond: Callable[[], HttpResponseBase]
+) -> HttpResponseBase:
+    """Call `respond` within the tenant's share of the threads, and report what it took."""
+    started, tenant = time.monotonic(), scope.tenant
+    try:
+        bulkheads.admit(request, scope)
+    except bulkheads.Overloaded as error:
+        request_answered.send(
+            None, payer=scope.payer, request=request, status=error.status, seconds=0
+        )
+        raise
+    # A move competes for throughput, and must fail no request.
+    timeout = retry.TIMEOUT if tenant.route.target_id else retry.WEB_THROTTLE_TIMEOUT
+    with ExitStack() as stack, setting(retry.throttle_timeout, timeout):
         work_started.send(None, tenant_id=tenant.pk, name="request", request=request, stack=stack)
         response = respond()
         status, took = response.status_code, time.monotonic() - started
@@ -61,12 +96,27 @@ def serve(
     return response
 
 
-def _spend(tenant: Tenant, tier: Tier) -> float:
-    """Count a request and return 0, or return the seconds until the budget has room for it."""
-    if tier.request_rate is None:
-        return 0
-    seconds = max(1, round(tier.request_burst / tier.request_rate))
-    return RateLimit("budget", tier.request_burst, seconds).hit(tenant.pk.hex)
+def _charged(
+    scope: Scope, tier: Tier, budget: RateLimit, respond: Callable[[], HttpResponseBase]
+) -> HttpResponseBase:
+    """Call `respond`, and count a costly request as several."""
+    assert tier.request_rate
+    made: list[calls.Call] = []
+    started, started_cpu = time.monotonic(), time.thread_time()
+    with calls.listen(made.append):
+        response = respond()
+    costs = [(time.thread_time() - started_cpu) / CPU_A_REQUEST]
+    if not scope.tenant.route.target_id:
+        # Waiting may be the fault of the store or the network, so it is charged lightly.
+        costs.append(min((time.monotonic() - started) / SECONDS_A_REQUEST, budget.amount / 10))
+    if tier.model.throughput_of == "pool":
+        units = sum(call.request_units for call in made)
+        costs.append(units / tier.fair_share * tier.request_rate)
+    # One request alone, such as a large import, leaves room for the page that follows it.
+    cost = round(min(max(costs), 0.8 * budget.amount))
+    if cost > 1 and BudgetSettings.get().charge_costs:
+        budget.charge(scope.tenant.pk.hex, cost - 1)
+    return response
 
 
 def _caller(request: HttpRequest, slug: str) -> int:
@@ -79,11 +129,14 @@ def _refuse(request: HttpRequest, refusal: _Refusal) -> HttpResponse:
     wait = max(1, math.ceil(until - time.monotonic()))
     detail = (
         f"This workspace is sending more than the {tier.request_rate:,g} requests a second that "
-        f"the {tier.label} plan allows. Try again in {wait} second{pluralize(wait)}."
+        f"the {tier.label} plan allows, where a costly request counts as several. "
+        f"Try again in {wait} second{pluralize(wait)}."
     )
     headers = {"Retry-After": str(wait), "Cache-Control": "no-store"}
     if is_api(request) or "HX-Request" in request.headers:
         return JsonResponse({"detail": detail}, status=429, headers=headers)
+    if request.method == "POST":
+        bulkheads.admit_refused_form(payer.tenant_id)
     return HttpResponse(_page(request, detail), status=429, headers=headers)
 
 

@@ -5,8 +5,10 @@ import math
 from http import HTTPStatus
 
 from django.core.exceptions import PermissionDenied
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 
 from storage_backends import Conflict, DoesNotExist, InvalidCursor, TooLarge, Unavailable
 from storage_backends.errors import StorageError
@@ -16,8 +18,9 @@ from tenants.web.gates import KeptOut
 
 logger = logging.getLogger(__name__)
 
+CATALOG_DOWN = (OperationalError, InterfaceError)
 # The kinds of error that failure_response() may answer.
-ANSWERED = (Refused, Http404, PermissionDenied, StorageError)
+ANSWERED = (Refused, Http404, PermissionDenied, StorageError, *CATALOG_DOWN)
 
 
 def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -38,6 +41,9 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
         case Unavailable():
             logger.warning("Storage is unavailable: %s", error)
             status, detail = 503, str(error)
+        case OperationalError() | InterfaceError():
+            logger.error("The catalog is unavailable.", exc_info=error)
+            status, detail = 503, "The service is unavailable for a moment. Try again."
         case _:
             return None
     if is_api(request):
@@ -46,9 +52,12 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
         context = {"status": status, "title": HTTPStatus(status).phrase, "detail": detail}
         # The first is there if `tenants.workspaces` or the project has it.
         template = error.template if isinstance(error, KeptOut) else "tenants/failure.html"
-        response = render(
-            request, [template, "tenants/error.html"], {**context, "error": error}, status=status
-        )
+        try:
+            templates = [template, "tenants/error.html"]
+            response = render(request, templates, {**context, "error": error}, status=status)
+        except CATALOG_DOWN:
+            # The site's own layout reads the session.
+            response = HttpResponse(render_to_string("tenants/error.html", context), status=status)
     if status == 401:
         response["WWW-Authenticate"] = "Bearer"
     if status in (429, 503):

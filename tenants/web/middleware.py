@@ -21,10 +21,10 @@ from tenants.accounts import profile_of
 from tenants.context import Scope, active_scope
 from tenants.errors import Refused
 from tenants.models import Membership
-from tenants.web import budgets, handoff, ninja
+from tenants.web import budgets, bulkheads, handoff, ninja
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
-from tenants.web.failures import ANSWERED, failure_response
+from tenants.web.failures import ANSWERED, CATALOG_DOWN, failure_response
 from tenants.web.gates import check_entry, check_size
 from tenants.web.hsts import HstsMiddleware, is_customers_domain
 from tenants.web.permissions import rule_of
@@ -55,7 +55,7 @@ class TenantMiddleware:
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
-        if active_scope() or isinstance(error, Refused):
+        if active_scope() or isinstance(error, (Refused, *CATALOG_DOWN)):
             return failure_response(request, error)
         return None
 
@@ -75,6 +75,7 @@ class TenantMiddleware:
 
     def _serve_site(self, request: HttpRequest) -> HttpResponseBase:
         check_size(request)
+        bulkheads.admit_to_site(request)
         if request.path_info == handoff.VOUCH_PATH:
             return handoff.vouch(request)
         return self.get_response(request)

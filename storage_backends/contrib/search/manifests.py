@@ -6,6 +6,7 @@ from typing import NamedTuple
 from storage_backends import envelope, keys, rebuildable
 from storage_backends.commits import Change, Commit
 from storage_backends.contract import Record
+from storage_backends.files.names import delete_file
 from storage_backends.store import current_store
 
 # It sorts before the commit markers, so moves carry these records and exports leave them out.
@@ -54,9 +55,9 @@ class Manifest(Change):
         store = current_store()
         Commit(store, self.slot, [self]).run()
         # Not left for the commit marker's day: a reader that misses one reads the manifest again.
-        for placement in filter(None, (store.route.source, store.route.target)):
-            for name in self._dropped:
-                placement.files.delete(name)
+        copies = [each.files for each in (store.route.source, store.route.target) if each]
+        for name in self._dropped:
+            delete_file(name, *copies)
 
     @property
     def label(self) -> str:

@@ -6,6 +6,10 @@ from django.test import Client
 
 from tenants import Quota, Role, Tenant, quotas
 from tenants.operations.usage_scan import warn_owners
+from tenants.profiles import PROFILES
+from tenants.provisioning.checks import check_tiers
+from tenants.tiers import Tier
+from tenants.web import budgets
 from tests.tenants.operations.usage import metered, state_usage
 
 
@@ -96,3 +100,35 @@ def test_usage_page_shows_a_workspace_its_own_use_against_its_limits(widgets, ac
         assert "12 requests were over the budget" in page
         assert page.count('role="img"') == 3
         assert "style=" not in page
+
+
+@pytest.mark.parametrize("cost", ["CPU_A_REQUEST", "SECONDS_A_REQUEST"])
+def test_slow_request_counts_as_several(workspace, configure, monkeypatch, cost):
+    configure(CHARGE_COSTS=True, TIER_OPTIONS={"free": {"request_rate": 1e-4, "request_burst": 50}})
+    monkeypatch.setattr(budgets, "CPU_A_REQUEST", 1e9)
+    monkeypatch.setattr(budgets, cost, 1e-9)
+    served = statuses(workspace.api(), workspace.url("api/v1/books"), 12).count(200)
+    assert served == {"CPU_A_REQUEST": 2, "SECONDS_A_REQUEST": 10}[cost]
+
+
+@pytest.mark.parametrize("profile", ["cosmos"], indirect=True)
+def test_request_is_charged_for_the_units_that_it_takes_from_its_pool(
+    profile, acme, configure, monkeypatch
+):
+    configure(CHARGE_COSTS=True, TIER_OPTIONS={"free": {"request_rate": 1e-4, "request_burst": 50}})
+    for name in ("CPU_A_REQUEST", "SECONDS_A_REQUEST"):
+        monkeypatch.setattr(budgets, name, 1e9)
+    monkeypatch.setattr(Tier, "fair_share", 1e-9)
+    assert statuses(acme.api(), acme.url("api/v1/books"), 3) == [200, 200, 429]
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_built_in_tiers_carry_their_budgets(name):
+    assert all(tier["request_rate"] <= Tier(**tier).highest_rate for tier in PROFILES[name])
+
+
+@pytest.mark.parametrize(("name", "rate"), [("cosmos", 100), ("tables", 1000)])
+def test_check_refuses_a_tier_that_cannot_carry_its_budget(configure, name, rate):
+    configure(PROFILE=name, TIER_OPTIONS={"bronze": {"request_rate": rate}})
+    [mistake] = [error.msg for error in check_tiers() if "requests a second" in error.msg]
+    assert mistake.startswith("Bronze allows")
