@@ -11,7 +11,7 @@ from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlencode, urlsplit
 
 from benchmarks.report import row, table
-from benchmarks.rig import CSRF
+from benchmarks.rig import CSRF, Caller
 from saas.local.traffic import Client, Stream, percentile, read
 from tenants.testing.azurite import azurite
 from tenants.testing.processes import HOST
@@ -73,7 +73,7 @@ LOADS = {
 
 
 def run(rig):
-    seconds = max(2, 8 * rig.scale)
+    seconds = max(2, 7 * rig.scale)
     account = rig.enter_context(azurite(rig.directory / "neighbours", in_memory=True))["shared"]
     port = urlsplit(account["table_url"]).port
     proxy = rig.enter_context(Proxy(port))
@@ -83,11 +83,13 @@ def run(rig):
         "bronze": {"engine": "tables", "isolation": "shared_table"},
     }
     server = rig.new_freehold(
+        LOG_LEVEL="WARNING",
         FREEHOLD_STORAGE_ACCOUNTS=json.dumps({"shared": account}),
         FREEHOLD_TIER_OPTIONS=json.dumps(tiers),
     )
     # The neighbour has no budget only so that it can take enough samples.
-    token = server.call("inside.catalog.add_tenant", "neighbour")["token"]
+    credentials = server.call("inside.catalog.add_tenant", "neighbour")
+    quiet_one, token = Caller(server.port, **credentials), credentials["token"]
     neighbour = Client(server.site.url, "neighbour", token)
     assert neighbour.add_samples(ISSUES)
 
@@ -100,19 +102,20 @@ def run(rig):
     table("A neighbour beside", *columns)
     # In a process of its own, so that sending the load does not delay the probe's clock.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other:
-        other.submit(listing, 0).result()
-        probe(seconds / 4)
+        # Each of the server's threads connects to the catalog on its first request.
+        other.submit(_send, quiet_one, listing, 1000, 300, 10).result()
         for number, (name, load) in enumerate(LOADS.items()):
             tier = "bronze" if name == HUNG else "free"
             noisy = server.caller("inside.catalog.add_tenant", f"noisy-{number}", tier, False)
             noisy.post(f"{PROJECT}/issues", title="An issue")
             noisy.connection.close()
             quiet = percentile(probe(seconds / 2), 0.99)
-            proxy.latency = 20 if name == HUNG else 0
+            proxy.latency = 7 if name == HUNG else 0
             statuses = other.submit(_send, noisy, *load, seconds)
             loaded = percentile(probe(seconds), 0.99)
             figures = f"{quiet:.3g} ms", f"{loaded:.3g} ms", f"{loaded / quiet:.2f}"
             row(name, *figures, f"{_megabytes(server)} MB", statuses.result())
+    proxy.latency = 0
 
 
 def _send(caller, request, rate, most, seconds):

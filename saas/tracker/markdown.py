@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import time
 from collections.abc import Iterable
 from hashlib import sha256
@@ -25,6 +26,7 @@ from tenants import workspace_root
 FILE = re.compile(r"attachment:([0-9a-f]{24})")
 _KEY = rf"(?<![\w-])(?P<project>{KEY_PATTERN})-(?P<number>[0-9]{{1,12}})(?![\w-])"
 _MENTION = r"(?<![\w@/.+-])@(?P<handle>\w(?:[\w.+-]{0,62}\w)?(?:@[\w.-]{0,250}\w)?)"
+_TABLE_RULE = re.compile(r"^[-|: ]{10,}$", re.MULTILINE)
 _REFERENCE = re.compile(f"{_KEY}|{_MENTION}")
 
 # A text that takes more steps than this is shown as typed, as are a page's texts past its own
@@ -37,6 +39,8 @@ DEEPEST = 40
 # The cache holds at most 1,000 results of this many bytes.
 LARGEST_CACHED = 20_000
 _cache = LocMemCache("markdown", {"TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 1000}})
+# A workspace renders one text at a time, so that its threads cannot crowd out the others'.
+_locks = [threading.Lock() for _ in range(64)]
 
 
 class TooComplex(Exception):
@@ -112,7 +116,8 @@ def _cached(text: str, project: str, keys: set[str]) -> tuple[str | None, int]:
     work = Work()
     env = {"project": project, "keys": keys, "links": 0, "work": work}
     try:
-        html = _cleaner.clean(_parser.renderer.render(_parse(text, env), _parser.options, env))
+        with _locks[hash(workspace_root()) % len(_locks)]:
+            html = _cleaner.clean(_parser.renderer.render(_parse(text, env), _parser.options, env))
     except TooComplex:
         html, work.steps = None, STEPS_A_TEXT
     if html is None or len(html.encode()) <= LARGEST_CACHED:
@@ -132,7 +137,14 @@ def _parse(text: str, env: dict[str, Any]) -> list[Token]:
     # The parser goes through these before it calls any rule. Addresses are slow to recognise.
     lines = max(text.count("\n"), text.count("\r"))
     addresses = 5 * (text.count("@") + text.count("//"))
-    env["work"].spend(len(text) // CHARACTERS_A_STEP + lines + text.count("|") + addresses)
+    marks = text.count("|") + text.count("[")
+    env["work"].spend(len(text) // CHARACTERS_A_STEP + lines + marks + addresses)
+    # A table's short rows are filled out to the width of its rule.
+    for block in text.split("\n\n") if marks else ():
+        if (rule := _TABLE_RULE.search(block)) and (
+            rule[0].count("|") * block.count("\n", rule.end()) > STEPS_A_TEXT
+        ):
+            raise TooComplex
     return _parser.parse(text, env)
 
 

@@ -58,6 +58,7 @@ def test_a_very_long_page_shows_its_later_texts_as_typed():
 LONG_LINK = f"[a]: https://example.com/{'x' * 50_000}\n\n"
 COSTLY = {
     "wide table": "|a" * 250 + "\n" + "|-" * 250 + "\n" + "x\n" * 260,
+    "quoted wide table": "> " + "|a" * 250 + "\n> " + "|-" * 250 + "\n" + "> x\n" * 260,
     "wide header": "|a" * 24_000 + "\n" + "|-" * 24_000,
     "repeated link": LONG_LINK + "[a] " * 12_000,
     "link repeated a little": LONG_LINK + "[a] " * 100,
