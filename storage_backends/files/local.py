@@ -23,7 +23,7 @@ class LocalFiles(FileSystemStorage):
     def _save(self, name: str, content: "File[Any]") -> str:
         if not Path(self.location).is_dir():
             raise PlacementGone(f"The directory {self.location} does not exist.")
-        disk.require_room(self.location, content.size, disk.FOR_FILES)
+        disk.require_room(Path(self.location), content.size, disk.FOR_FILES)
         with written_whole(Path(self.path(name))) as output:
             output.writelines(content.chunks())
         return name

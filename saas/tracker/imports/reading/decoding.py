@@ -1,7 +1,6 @@
 """From bytes to text."""
 
 import io
-from itertools import filterfalse
 from typing import IO
 
 from saas.tracker.imports.reading.problems import UnreadableFile
@@ -58,5 +57,5 @@ def _sample(file: IO[bytes]) -> bytes:
     while len(sample) <= SAMPLE_BYTES and (chunk := file.read(SAMPLE_BYTES)):
         chunk += file.readline(3 * SAMPLE_BYTES)
         if not chunk.isascii():
-            sample += b"".join(filterfalse(bytes.isascii, io.BytesIO(chunk)))
+            sample += b"".join(line for line in io.BytesIO(chunk) if not line.isascii())
     return bytes(sample)
