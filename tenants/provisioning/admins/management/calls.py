@@ -1,5 +1,6 @@
 """Management calls that never wait, and whose failures say whether to try again."""
 
+import json
 import os
 import re
 import time
@@ -146,7 +147,8 @@ def _translated() -> Iterator[None]:
 
 def _error(reply: Any) -> tuple[str, str]:
     try:
-        body = reply.json()
+        # The older SDKs' replies have no json().
+        body = json.loads(reply.text())
     except ValueError:
         return "", ""
     # Cosmos DB leaves out the wrapper that other providers use, and appends a stack of details.
