@@ -81,6 +81,8 @@ class Commit:
         self.versions_are_old = False
         # Where attempts differ in what they write, the marker says which of them landed.
         self.attempt: int | None = None
+        # Why it aborted itself, should the reply to that be lost too.
+        self._refusal: StorageError | None = None
         # The uploads that it names. They are taken from the store, which would discard them.
         self.uploads: Uploads = {}
 
@@ -106,7 +108,8 @@ class Commit:
         marker = to.partition.get(self.marker_key) if repeated and self.has_marker else None
         if marker and marker.value == markers.ABORTED:
             self.in_doubt = False
-            raise Unavailable("The write took too long and was given up. Try it again.")
+            late = Unavailable("The write took too long and was given up. Try it again.")
+            raise self._refusal or late
         if marker or (self.in_doubt and conflict and self._was_applied(to, conflict)):
             self._landed(markers.attempt_in(marker) if marker else 0)
             for change in self.changes:
@@ -117,8 +120,9 @@ class Commit:
 
         try:
             writes = self._writes(to, olds)
-        except (Conflict, ConstraintError):
+        except (Conflict, ConstraintError) as refusal:
             if self.in_doubt:
+                self._refusal = refusal
                 self._abort(to, olds)
             raise
         if writes:

@@ -21,7 +21,7 @@ from storage_backends import (
     transact,
 )
 from storage_backends.documents import heads
-from storage_backends.errors import ReplyLost
+from storage_backends.errors import ConditionFailed, ReplyLost
 from storage_backends.sqlite.partition import SQLitePartition
 from storage_backends.store import current_store
 from tests.storage_backends.documents.billing import Bill, BillItem, Dispute, Payer, Sale, Till
@@ -116,6 +116,20 @@ def test_a_late_attempt_that_lands_decides_the_number(on_sqlite, monkeypatch):
     monkeypatch.setattr(SQLitePartition, "commit", lose)
     monkeypatch.setattr(SQLitePartition, "get", land_before_the_head_is_read)
     assert (saved(Payer(email="a")).id, saved(Payer()).id) == (1, 2)
+
+
+def test_a_duplicate_is_reported_as_one_whatever_replies_are_lost(on_sqlite, monkeypatch):
+    saved(Payer(email="a"))
+    commit = SQLitePartition.commit
+
+    def unanswered(self, writes):
+        with suppress(ConditionFailed):
+            commit(self, writes)
+        raise ReplyLost("No reply.")
+
+    monkeypatch.setattr(SQLitePartition, "commit", unanswered)
+    with pytest.raises(Duplicate):
+        Payer(email="a").save()
 
 
 def test_a_block_that_outlasts_its_hold_cannot_reuse_a_number(on_sqlite, monkeypatch):
