@@ -16,6 +16,11 @@ proof_needed = Signal()
 tenant_described = Signal()
 # The active tenant is about to make one of its quotas nearly full, or full.
 quota_filling = Signal()
+# `tiers` and `request_units`, before a conformance run. A receiver returns an hour's cost.
+cost_asked = Signal()
+# `placement` and `timeout`, in a conformance run. A receiver returns a list of further checks,
+# each a subject, a function that raises Refused, and whether its failure is a fault.
+placement_examined = Signal()
 
 # `tenant_id`, `name` and `stack`, an ExitStack that closes when the job or request ends. `request`
 # is None for a job.

@@ -8,6 +8,8 @@ from storage_backends.errors import StorageError
 Item = dict[str, Any]
 
 FORMAT = 1
+# Where the key begins in an item's id: after a placement's id, a slot and two hyphens.
+KEY_OFFSET = 12 + 2 + 2
 
 
 def container_definition(*, shared: bool) -> dict[str, Any]:
@@ -69,6 +71,10 @@ class Layout:
 
     def plain(self, stored: str) -> str:
         return stored.removeprefix(self._prefix)
+
+
+def placement_of(scope: str) -> str:
+    return scope.rpartition("-")[0]
 
 
 def _check_format(item: Item) -> None:

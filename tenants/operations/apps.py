@@ -11,7 +11,7 @@ class OperationsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        for module in ("metering", "tasks", "telemetry"):
+        for module in ("conformance", "metering", "tasks", "telemetry"):
             import_module(f"{self.name}.{module}")
 
 

@@ -82,6 +82,8 @@ class Azure(Section):
     key_identity: str = ""
     # Client id of a multi-tenant application, for vaults in the customers' own directories.
     key_application: str = ""
+    # Whether valet keys to shared tables are signed by user delegation, with no account key.
+    table_delegation: bool = False
     # The most Cosmos DB accounts to have, and the most storage accounts in each region.
     account_limit: int = 250
     # The most role assignments to make. A subscription has 4,000 for all its purposes.

@@ -6,8 +6,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from django.utils.module_loading import import_string
 from pydantic_core import to_jsonable_python
 
+from storage_backends import Document
 from tenants import quotas
-from tenants.background.fleet import across_tenants
+from tenants.background.fleet import across_tenants, count_across_tenants
 from tenants.background.tasks import cause_of
 from tenants.errors import Refused
 from tenants.events import announce
@@ -21,7 +22,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "question", help="the name of a quota to count, or the dotted path of a function"
+            "question", help="a quota's name, or the dotted path of a document class or a function"
         )
         parser.add_argument("--tier", help="only the workspaces on this tier")
         parser.add_argument("--only", nargs="+", metavar="SLUG", help="only these workspaces")
@@ -31,9 +32,13 @@ class Command(BaseCommand):
         query, failed = _query_for(question), []
         try:
             tenants = _chosen(options["tier"], options["only"])
-            for answer in across_tenants(
-                lambda: to_jsonable_python(query()), tenants, parallel=parallel
-            ):
+            if isinstance(query, type) and issubclass(query, Document):
+                answers: Any = count_across_tenants(query, tenants, parallel=parallel)
+            else:
+                answers = across_tenants(
+                    lambda: to_jsonable_python(query()), tenants, parallel=parallel
+                )
+            for answer in answers:
                 line: dict[str, Any] = {"tenant": answer.tenant.slug}
                 if answer.error:
                     failed.append(answer.tenant.slug)

@@ -1,4 +1,4 @@
-"""Issue, collect and revoke valet keys. Only the provisioning worker can sign or withdraw one."""
+"""Issue, collect and revoke valet keys. Only the provisioning worker handles an account's key."""
 
 import base64
 from datetime import timedelta
@@ -17,7 +17,9 @@ from tenants.errors import NotYet, Refused
 from tenants.models import Membership, Move, Placement, Role, Route, Tenant
 from tenants.operations.models import ValetKey
 from tenants.provisioning import actions, admins, connect
+from tenants.provisioning.building import is_managed
 from tenants.ratelimits import RateLimit
+from tenants.stores.conf import Azure
 from tenants.workspaces.audit import record
 
 MINUTES = (5, 15, 60)
@@ -29,7 +31,7 @@ KEPT = timedelta(days=7)
 
 
 def issue_key(by: Membership, purpose: str, minutes: int) -> ValetKey:
-    """Ask the provisioning worker for a key. Raises Refused, saying why."""
+    """Sign a key, or ask the provisioning worker to. Raises Refused, saying why."""
     tenant = by.tenant
     if minutes not in MINUTES:
         raise Refused(f"A key lasts {', '.join(map(str, MINUTES))} minutes.")
@@ -53,7 +55,10 @@ def issue_key(by: Membership, purpose: str, minutes: int) -> ValetKey:
         )
         summary = f"Issued a direct-access key for {minutes} minutes: {purpose}"
         record(tenant, "token.valet_issued", summary, by=by.user)
-        actions.request(sign_key, key)
+        if _is_delegated(key):
+            sign_key(key)
+        else:
+            actions.request(sign_key, key)
     return key
 
 
@@ -116,11 +121,18 @@ def seal() -> Fernet:
     return Fernet(base64.urlsafe_b64encode(secret))
 
 
+def _is_delegated(key: ValetKey) -> bool:
+    # A key that can be revoked needs a stored policy, and so the account's key.
+    return Azure.get().table_delegation and not key.revocable and is_managed(key.placement)
+
+
 def _apply_policies_and_sign(key: ValetKey) -> str:
     """Give the key's table the policies of its live keys, and return the key's signed URL."""
     # Only a tier on Table Storage loads its SDK.
     from tenants.operations.valet import signing
 
+    if _is_delegated(key):
+        return signing.delegated_url(key)
     try:
         with upkeep(key.tenant_id):
             stored: Any = connect(key.placement)

@@ -27,11 +27,15 @@ def examine(timeout: float) -> Iterator[CheckResult]:
     mistakes = check_tiers()
     yield CheckResult("Settings", " ".join(mistake.msg for mistake in mistakes))
     for subject, check in () if mistakes else _checks(timeout):
-        try:
-            check()
-            yield CheckResult(subject)
-        except (Refused, StorageError) as error:
-            yield CheckResult(subject, str(error))
+        yield outcome(subject, check)
+
+
+def outcome(subject: str, check: Callable[[], object]) -> CheckResult:
+    try:
+        check()
+    except (Refused, StorageError) as error:
+        return CheckResult(subject, str(error) or type(error).__name__)
+    return CheckResult(subject)
 
 
 def _checks(timeout: float) -> Iterator[Check]:
@@ -64,6 +68,7 @@ def _store_checks(
     if not stores.is_reachable(placement):
         return
     yield f"{name}: a stale ETag fails a transaction", partial(stores.check_etags, placement)
+    yield f"{name}: of concurrent batches one wins", partial(stores.check_races, placement)
     if placement.files_account:
         yield f"{name}: files", partial(stores.check_files, placement)
     if placement.engine == "cosmos":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from django.core.files.base import ContentFile
 
 from storage_backends import StorageError, Unavailable
+from storage_backends.conformance import RACERS, ContractBroken, race
 from storage_backends.contract import Partition, Record, Write
 from storage_backends.errors import ConditionFailed, PlacementGone
 from storage_backends.retry import with_retries
@@ -66,6 +67,21 @@ def check_etags(placement: Placement) -> None:
             "The store committed a write that carried a stale ETag, so edits and moves can lose "
             "data. Use Azure itself, or a build of the emulator that honours ETags in batches."
         )
+
+
+def check_races(placement: Placement) -> None:
+    """Some emulators keep part of a batch that lost to a concurrent one."""
+    slot, key = _spare_slot(placement), f"doctor{secrets.token_hex(8)}"
+    try:
+        race(slot, key, None)
+    except ContractBroken as error:
+        raise Refused(
+            f"Concurrent batches are not atomic, so edits and moves can lose data. {error} Use "
+            "Azure itself, or another build of the emulator."
+        ) from error
+    finally:
+        left = with_retries(lambda: slot.key_range(key, f"{key}z", 2 * RACERS))
+        with_retries(lambda: left and slot.commit([Write(record, None) for record in left]))
 
 
 def check_files(placement: Placement) -> None:

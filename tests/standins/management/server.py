@@ -39,6 +39,7 @@ class ManagementStandIn:
         backing = StorageAccount(azurite["table_url"], azurite["blob_url"], key)
         self.storage = StorageAccounts(self.state, backing, self.operations, self._unusable_keys)
         self._door = StorageDoor(self.state, backing, self._unusable_keys)
+        self.table_tokens = self._door.tokens
         (directory / "loopback.pem").write_bytes(certificate())
         self.settings = {
             "AZURE_SUBSCRIPTION": identity.SUBSCRIPTION,

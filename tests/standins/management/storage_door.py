@@ -2,11 +2,13 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qsl
 
 import requests
 from azure.data import tables
 from azure.storage import blob
 
+from tests.standins.management.table_tokens import TableTokens
 from tests.standins.management.wire import Reply
 
 _NOT_PASSED_ON = {"authorization", "host", "connection", "content-length", "transfer-encoding"}
@@ -17,6 +19,7 @@ class StorageDoor:
         self._state = state
         self._unusable_keys = unusable_keys
         self._urls = {"table": azurite.table_url, "blob": azurite.blob_url}
+        self.tokens = TableTokens()
         self._session = requests.Session()
         self._session.trust_env = False
         key, expiry = azurite.credential, datetime.now(UTC) + timedelta(days=365)
@@ -35,6 +38,19 @@ class StorageDoor:
         named = body.decode().partition(root)[2] if rest == "/$batch" else rest
         resource = re.match(r"/?([\w-]*)", named)[1]
         principal = headers.get("Authorization", "").removeprefix("Bearer ")
+        path, _, query = rest.partition("?")
+        terms, account = dict(parse_qsl(query)), self._state.accounts.get(name)
+        if service == "table" and terms.get("comp") == "userdelegationkey":
+            if principal in self.tokens.delegators:
+                return self.tokens.delegation_key(principal, body)
+        elif terms.get("comp") == "acl" and principal.startswith(f"SharedKey {name}:"):
+            return self.tokens.set_policies(resource, body)
+        elif service == "table" and "sig" in terms and account:
+            if not self.tokens.allows(method, name, account.keys[0], resource, path, terms):
+                return _refuse(service, 403, "AuthorizationFailure")
+            # A delegated token can do no more than its signer.
+            principal = terms.get("skoid")
+            rest = "?".join([path, "&".join(re.findall(r"(?:\$|%24)[^&]+", query))])
         if refusal := self._refusal(service, name, resource, principal):
             return _refuse(service, *refusal)
         target = self._urls[service]
@@ -47,13 +63,14 @@ class StorageDoor:
         passed = _passed_on(reply.headers)
         if method == "HEAD":
             passed["Content-Length"] = reply.headers.get("Content-Length", 0)
-        return Reply(reply.status_code, reply.content, passed)
+        content = self.tokens.visible(terms, reply.content) if "spk" in terms else reply.content
+        return Reply(reply.status_code, content, passed)
 
     def _refusal(self, service, name, resource, principal):
         account = self._state.accounts.get(name)
         if account is None:
             return 403, "AuthenticationFailed"
-        if not any(
+        if principal is not None and not any(
             (role.account, role.role, role.principal) == (name, service, principal)
             and role.resource in ("", resource)
             for role in list(self._state.roles.values())

@@ -1,5 +1,8 @@
 """Going live on accounts that a template made, and each fault that `doctor` must find."""
 
+import json
+from dataclasses import replace
+
 import pytest
 from django.core.management import CommandError
 
@@ -7,7 +10,7 @@ from tenants import Refused
 from tenants.models import Pool, Tenant
 from tenants.provisioning.doctor import examine
 from tenants.provisioning.tasks import prepare_pools
-from tests.standins.cosmos import Throughput, batches, indexing
+from tests.standins.cosmos import Throughput, batches, gateway, indexing
 from tests.support.stores import new_id
 from tests.tenants.provisioning.conftest import ABROAD, HOME, manage, tier_for
 
@@ -115,6 +118,21 @@ def test_a_store_that_ignores_etags_in_batches_is_found(pool, monkeypatch):
 
     monkeypatch.setattr(batches, "_apply", heedless)
     assert list(faults()) == [f"Pool {pool}: a stale ETag fails a transaction"]
+
+
+def test_a_store_that_keeps_part_of_a_losing_batch_is_found(azure, pool, monkeypatch):
+    """https://github.com/Azure/azure-cosmos-db-emulator-docker/issues/304"""
+    run_batch = gateway.run_batch
+
+    def leaky(partition, request):
+        reply, operations = run_batch(partition, request), request.json()
+        if reply.status == 207 and operations[-1]["operationType"] == "Create":
+            run_batch(partition, replace(request, body=json.dumps(operations[-1:]).encode()))
+        return reply
+
+    monkeypatch.setattr(gateway, "run_batch", leaky)
+    assert list(faults()) == [f"Pool {pool}: of concurrent batches one wins"]
+    assert not azure.data_plane.resources.items("stamp", pool, "tenants")
 
 
 def test_a_silent_worker_and_a_full_subscription_are_found(azure, configure):
