@@ -5,6 +5,7 @@ from .background import periodic as periodic
 from .background import tenant_task as tenant_task
 from .background import upkeep_task as upkeep_task
 from .background.fleet import across_tenants as across_tenants
+from .background.fleet import count_across_tenants as count_across_tenants
 from .context import current_tenant as current_tenant
 from .context import enter as enter
 from .errors import QuotaExceeded as QuotaExceeded

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ def test_the_deploy_page_migrates_before_the_apps_start_and_its_secrets_are_igno
     steps = ["image=freehold:1 maintenance=true", "job start", "image=freehold:1\n"]
     assert sorted(steps, key=page.index) == steps
     assert "/secrets.json" in (ROOT / ".gitignore").read_text().split()
+
+
+def test_each_management_sdk_is_held_below_its_next_major_version():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert [each for each in needed if each.startswith("azure-mgmt") and "<" not in each] == []
 
 
 @pytest.mark.skipif(not shutil.which("bicep"), reason="needs the Bicep compiler")

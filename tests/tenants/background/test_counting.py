@@ -5,8 +5,7 @@ import json
 import pytest
 
 from storage_backends.cosmos import counting
-from tenants import Refused, Tenant
-from tenants.background.fleet import count_across_tenants
+from tenants import Refused, Tenant, count_across_tenants
 from tests.storage_backends.cards import Card, Tally
 from tests.tenants.provisioning.conftest import manage
 

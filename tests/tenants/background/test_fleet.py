@@ -74,7 +74,7 @@ def test_command_counts_a_quota_and_explains_bad_input(acme):
     call_command("query", "members", stdout=out)
     assert json.loads(out.getvalue()) == {"tenant": "acme", "value": 1}
     for arguments, message in [
-        (["nonsense"], "one of: members"),
+        (["nonsense"], "one of: .*members"),
         (["members", "--only", "nobody"], "no workspace nobody"),
         (["members", "--parallel=0"], "between 1 and 32"),
     ]:
