@@ -12,7 +12,7 @@ from tenants.isolation import CONTAINERS_SHARING_THROUGHPUT, MODELS, Model
 from tenants.profiles import PROFILES
 
 # Azure's least request units a second, and the step above that.
-_UNITS = {"manual": (400, 100), "autoscale": (1000, 1000)}
+UNITS = {"manual": (400, 100), "autoscale": (1000, 1000)}
 
 # A pool has to carry this many of its tenants at their whole budgets at once, or all that it holds.
 BUSY_TENANTS = 25
@@ -32,7 +32,7 @@ class Throughput(BaseModel, frozen=True, extra="forbid"):
         if self.mode == "serverless":
             _require(not self.units, "serverless throughput has no units")
         else:
-            least, step = _UNITS[self.mode]
+            least, step = UNITS[self.mode]
             _require(
                 self.units >= least and not self.units % step,
                 f"{self.mode} throughput is at least {least:,} RU/s, in steps of {step:,}",

@@ -8,7 +8,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from tenants.models import Job, Membership, Placement, Pool, Tenant, subject_of
+from tenants.models import Job, Membership, Placement, Pool, Route, Tenant, subject_of
 
 
 class Usage(models.Model):
@@ -118,7 +118,7 @@ class Price(models.Model):
         return self.item
 
 
-class Reservation(models.Model):
+class Held(models.Model):
     """Capacity that was held in a month, and is paid for whether or not it was used."""
 
     month = models.DateField()
@@ -131,6 +131,11 @@ class Reservation(models.Model):
     level = models.FloatField(default=0)
 
     class Meta:
+        abstract = True
+
+
+class Reservation(Held):
+    class Meta:
         app_label = "tenants_operations"
         db_table = "tenants_reservation"
         constraints = [
@@ -139,6 +144,28 @@ class Reservation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.item} of {self.resource}"
+
+
+class Share(Held):
+    """A tenant's part of a reservation, summed over the hours in which the tenant was there."""
+
+    # Like a charge, it outlasts the tenant.
+    tenant_id = models.UUIDField()
+    workspace = models.CharField(max_length=40)
+    tier = models.CharField(max_length=40)
+    # The tenant's use in `hour`.
+    weight = models.FloatField(default=0)
+
+    class Meta:
+        app_label = "tenants_operations"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["month", "resource", "item", "tenant_id"], name="one_share"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.workspace} on {self.resource}"
 
 
 class Statement(models.Model):
@@ -169,7 +196,7 @@ class Charge(models.Model):
     tier = models.CharField(max_length=40, blank=True)
     # A pool's name, a placement's id, or "upkeep".
     resource = models.CharField(max_length=40)
-    # Its use of the resource, in request units or else entities, and so its part of the capacity.
+    # Its use of the resource, in request units or else entities, and its part of the capacity.
     weight = models.FloatField(default=0)
     share = models.FloatField(default=0)
     requests = models.BigIntegerField(default=0)
@@ -228,6 +255,41 @@ class Finding(models.Model):
     def cost_change(self) -> float:
         return self.cost_after - self.cost_now
 
+    @property
+    def moving(self) -> bool:
+        return not self.ended and self.tenant.moves.filter(ended=None).exists()
+
+    @property
+    def can_follow(self) -> bool:
+        there = Route.objects.filter(tenant=self.tenant_id, source=self.placement)
+        return bool(self.tier) and not self.ended and not self.moving and there.exists()
+
+
+class Decision(models.Model):
+    """What the balancer did, would have done, or could not do."""
+
+    class Outcome(models.TextChoices):
+        DONE = "done", "Carried out"
+        DRY_RUN = "dry_run", "Dry run"
+        REFUSED = "refused", "Refused"
+
+    made = models.DateTimeField(default=timezone.now, db_index=True)
+    outcome = models.CharField(max_length=20, choices=Outcome)
+    tenant = models.ForeignKey(Tenant, models.SET_NULL, related_name="+", null=True, blank=True)
+    # Pools by name, since the decision outlasts them.
+    pool = models.CharField(max_length=40)
+    target = models.CharField(max_length=40, blank=True)
+    summary = models.TextField()
+    # What it adds to a month's cost, at most.
+    monthly = models.FloatField(default=0)
+
+    class Meta:
+        app_label = "tenants_operations"
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.summary
+
 
 class Drain(models.Model):
     """A closed pool whose tenants are being moved out, a few at a time."""
@@ -237,6 +299,8 @@ class Drain(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, related_name="+", null=True, blank=True
     )
     requested = models.DateTimeField(default=timezone.now)
+    # The balancer's drains fill only the pools that there are.
+    automatic = models.BooleanField(default=False)
     # The last tenant tried in this sweep, and why one could not go.
     cursor = models.UUIDField(null=True, blank=True)
     problem = models.TextField(blank=True)

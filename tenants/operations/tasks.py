@@ -8,7 +8,9 @@ from django.utils import timezone
 
 from tenants.background import STEP, Again, for_each_tenant, periodic
 from tenants.operations import advisor
-from tenants.operations.cost.charges import note_reservations, update_statements
+from tenants.operations.advisor import balancer
+from tenants.operations.cost.capacity import note_reservations
+from tenants.operations.cost.charges import update_statements
 from tenants.operations.drains import advance_drain
 from tenants.operations.models import Drain, Statement, Usage
 from tenants.operations.usage_scan import scan_usage, warn_owners
@@ -66,3 +68,6 @@ def advance_drains() -> None:
 
 periodic(15)(advisor.review_load)
 periodic(3600)(advisor.review_size_and_idleness)
+periodic(60)(balancer.measure_pools)
+periodic(60)(balancer.relieve_pools)
+periodic(3600)(balancer.retire_pools)

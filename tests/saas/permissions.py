@@ -110,16 +110,23 @@ CONSOLE_LISTS = {
         "pool_throughput": "change_capacity",
         "drain": "change_capacity",
         "reopen": "change_capacity",
+        "remove": "change_capacity",
     },
     "tenants/job/": {"retry": "retry_task"},
     "tenants/account/": {},
+    "tenants_operations/decision/": {},
     "tenants_operations/charge/": {},
     "tenants_operations/price/": {},
     "tenants/operation/": {},
     "admin/logentry/": {},
 }
 CONSOLE_FORMS = {"tenants_operations/price/": "set_prices"}
-CONSOLE_PAGES = {"", "tenants/tenant/<pk>/", "tenants_operations/charge/<month>.csv"} | {
+CONSOLE_PAGES = {
+    "",
+    "planner/",
+    "tenants/tenant/<pk>/",
+    "tenants_operations/charge/<month>.csv",
+} | {
     # Those that every admin site has.
     *("login/", "logout/", "password_change/", "password_change/done/", "autocomplete/"),
     *("jsi18n/", "r/<content_type_id>/<object_id>/", "<app_label>/", "<url>"),

@@ -11,22 +11,21 @@ from django.utils import timezone
 
 from tenants.isolation import MODELS
 from tenants.models import Account, Placement, Pool
-from tenants.operations.cost.charges import resource_of
+from tenants.operations.cost.capacity import resource_of
 from tenants.operations.cost.estimates import Estimate
-from tenants.operations.cost.prices import GB
+from tenants.operations.cost.limits import GB, PARTITION_BYTES, PARTITION_TARGET
 from tenants.operations.models import Footprint, Usage
 from tenants.quotas import declared
-from tenants.tiers import Tier, all_tiers
+from tenants.tiers import SERVERLESS_UNITS, Tier, all_tiers
 
 RECENT = timedelta(minutes=5)
 NEARLY = 0.8
 IDLE_FOR = timedelta(days=7)
-# Azure's limits for one partition: request units or entities a second, and size.
-PARTITION_TARGET = {"cosmos": 10_000, "tables": 2000}
-PARTITION_BYTES = 20 * GB
 # A large share of a quiet pool harms nobody. So a dominant tenant must also be throttled in this
-# many spans, or use this part of the pool's RU/s, or this many entities a second.
-THROTTLED_SPANS, PART_OF_THROUGHPUT, ENTITIES = 3, 0.25, 200
+# many spans, or use this part of what the pool can take.
+THROTTLED_SPANS, PART_OF_LOAD = 3, 0.25
+# The entities a second that a pool outside Cosmos DB is reckoned to take.
+ENTITIES = 800
 # The most findings of one kind at a time.
 MOST = 100
 SPLIT = "No higher plan has larger partitions. Split its largest group."
@@ -75,6 +74,11 @@ def grouped(loads: list[Load], by: Callable[[Placement], str]) -> dict[str, list
     return groups
 
 
+def most_load(pool: Pool) -> int:
+    """Return the request units, or else entities, that a pool can take in a second."""
+    return pool.throughput or (SERVERLESS_UNITS if pool.engine == "cosmos" else ENTITIES)
+
+
 def homes() -> QuerySet[Placement]:
     return Placement.objects.filter(tenant__route__source=F("pk")).select_related("tenant", "pool")
 
@@ -93,7 +97,7 @@ def dominant_tenants(recent: list[Load]) -> Iterator[Advice]:
         if not pool or pool.pk != resource or pool.used < 2:
             continue
         used, sent = sum(load.amount for load in loads), sum(load.sent for load in loads)
-        busy = (pool.throughput * PART_OF_THROUGHPUT or ENTITIES) * RECENT.total_seconds()
+        busy = most_load(pool) * PART_OF_LOAD * RECENT.total_seconds()
         for load in loads:
             # A budget caps what a tenant uses, so one that is held back shows in what it sends.
             held_back = load.throttled >= THROTTLED_SPANS and load.sent > sent / 2

@@ -7,14 +7,17 @@ from pydantic import ValidationError
 
 from tenants import provisioning
 from tenants.background import queue
+from tenants.errors import Refused
 from tenants.lifecycle import suspension
-from tenants.models import Job, Move, Pool, Tenant
+from tenants.models import Job, Move, Placement, Pool, Tenant
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
 from tenants.operations.console.listing import Action
 from tenants.operations.cost.estimates import Estimate
 from tenants.operations.models import Finding
-from tenants.tiers import Throughput, all_tiers, get_tier
+from tenants.provisioning import regions_of
+from tenants.provisioning.pools import as_set_on
+from tenants.tiers import Throughput, Tier, all_tiers, get_tier
 from tenants.workspaces import plans
 from tenants.workspaces.audit import record
 from tenants.workspaces.models import PlanRequest
@@ -27,7 +30,43 @@ RETRY = "tenants.retry_task"
 
 
 # Each form finds the subject of its action in initial["row"].
-class MoveForm(forms.Form):
+class LossForm(forms.Form):
+    """Asks for confirmation, once it knows of something that the move would take away."""
+
+    def ask_about(self, home: Placement, tier: Tier) -> None:
+        regions = regions_of(tier)
+        region = home.region if home.region in regions else next(iter(regions), "")
+        lost = [f"An owner must agree: “{loss}”" for loss in plans.losses(home, tier, region)]
+        # A workspace may be on a tier that has since been taken out of the settings.
+        was = next((each for each in all_tiers() if each.name == home.tier), tier)
+        if home.model.throughput_of == "placement" and as_set_on(home, was) != was:
+            lost.append(f"Its {home.throughput:,} RU/s give way to what {tier.label} has.")
+        if home.throughput_bucket not in (None, was.throughput_bucket, tier.throughput_bucket):
+            lost.append(f"It leaves throughput bucket {home.throughput_bucket}.")
+        self.lost = " ".join(lost)
+        if lost:
+            self.fields["confirmed"] = forms.MultipleChoiceField(
+                label=self.lost,
+                label_suffix="",
+                # The tier, so that a tick for one plan does not carry over to another.
+                choices=[(tier.name, f"Move to {tier.label} all the same")],
+                widget=forms.CheckboxSelectMultiple,
+                error_messages=dict.fromkeys(["required", "invalid_choice"], "Confirm to go on."),
+            )
+
+    def clean(self) -> dict[str, Any]:
+        confirmed = self.cleaned_data.pop("confirmed", None)
+        return self.cleaned_data | {"lost": self.lost if confirmed else ""}
+
+
+class FollowForm(LossForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        finding = self.initial["row"]
+        self.ask_about(finding.tenant.route.source, get_tier(finding.tier))
+
+
+class MoveForm(LossForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         home = self.initial["row"].route.source
@@ -45,6 +84,8 @@ class MoveForm(forms.Form):
         self.fields["tier"] = forms.ChoiceField(
             label="Plan", choices=choices, widget=forms.RadioSelect
         )
+        if (chosen := self.data.get("tier")) in dict(choices):
+            self.ask_about(home, get_tier(chosen))
 
 
 class ReasonForm(forms.Form):
@@ -83,14 +124,14 @@ class ThroughputForm(forms.Form):
             raise forms.ValidationError(f"{problem[0].upper()}{problem[1:]}.") from error
 
 
-def move(tenant: Tenant, by: Any, tier: str) -> str:
+def move(tenant: Tenant, by: Any, tier: str, lost: str) -> str:
     """People keep working while it moves. You can cancel until it starts switching over."""
-    return _moving(start_move(tenant, tier, by=by), by)
+    return _moving(start_move(tenant, tier, by=by), by, lost)
 
 
-def follow(finding: Finding, by: Any) -> str:
+def follow(finding: Finding, by: Any, lost: str) -> str:
     """Move the workspace as the advisor recommends. People keep working while it moves."""
-    return _moving(advisor.follow(finding, by=by), by)
+    return _moving(advisor.follow(finding, by=by), by, lost)
 
 
 def cancel(move: Move, by: Any) -> str:
@@ -102,7 +143,7 @@ def cancel(move: Move, by: Any) -> str:
 def suspend(tenant: Tenant, by: Any, reason: str) -> str:
     """Its members and tokens are shut out and its tasks wait. Owners can still export."""
     suspension.suspend(tenant, reason, by=by)
-    return f"Suspended {tenant}"
+    return _because(f"Suspended {tenant}", reason)
 
 
 def resume(tenant: Tenant, by: Any) -> str:
@@ -120,11 +161,12 @@ def approve(request: PlanRequest, by: Any) -> str:
 def decline(request: PlanRequest, by: Any, reason: str) -> str:
     """The workspace stays on its plan, and its owners are told why."""
     plans.decline(request, by=by, note=reason)
-    return f"Declined {request.tier.capitalize()} for {request.tenant}"
+    return _because(f"Declined {request.tier.capitalize()} for {request.tenant}", reason)
 
 
 def own_throughput(tenant: Tenant, by: Any, throughput: Throughput) -> str:
     """The provisioning worker makes the change, and shows it here once Azure confirms it."""
+    _refuse_while_moving(tenant)
     provisioning.set_throughput(tenant.route.source, throughput)
     return _told(tenant, "throughput", f"Asked for a throughput of {throughput}", by)
 
@@ -137,6 +179,7 @@ def pool_throughput(pool: Pool, by: Any, throughput: Throughput) -> str:
 
 def bucket(tenant: Tenant, by: Any, bucket: int | None) -> str:
     """Cosmos DB caps each bucket at a part of the container's throughput, set in Azure."""
+    _refuse_while_moving(tenant)
     provisioning.set_bucket(tenant.route.source, bucket)
     return _told(tenant, "bucket", f"Set the throughput bucket to {bucket or 'none'}", by)
 
@@ -153,20 +196,35 @@ def reopen(pool: Pool, by: Any) -> str:
     return f"Reopened {pool}"
 
 
+def remove(pool: Pool, by: Any) -> str:
+    """The pool's database, table or file is deleted, if its store too shows that it is empty."""
+    return f"Removed {pool}" if provisioning.remove_pool(pool) else f"Started removing {pool}"
+
+
 def retry(job: Job, by: Any) -> str:
     """The job runs again, with the same arguments."""
     queue.retry(job)
     return f"Retried {job}"
 
 
-def _moving(move: Move, by: Any) -> str:
-    return _told(move.tenant, "moved", f"Started a move to {move.to_tier.capitalize()}", by)
+def _moving(move: Move, by: Any, lost: str) -> str:
+    done = f"Started a move to {move.to_tier.capitalize()}"
+    return _told(move.tenant, "moved", f"{done}, having confirmed ({lost})" if lost else done, by)
+
+
+def _because(done: str, reason: str) -> str:
+    return f"{done}: {reason.rstrip('.')}" if reason else done
 
 
 def _told(tenant: Tenant, verb: str, done: str, by: Any) -> str:
     """Put it in the workspace's own audit log too."""
     record(tenant, f"operator.{verb}", done, by=by)
     return done
+
+
+def _refuse_while_moving(tenant: Tenant) -> None:
+    if tenant.moves.filter(ended=None).exists():
+        raise Refused("This workspace is moving, and would leave the change behind. Wait for that.")
 
 
 def _home_where(test: Any) -> Any:
@@ -192,7 +250,7 @@ ON_TENANT = [
         BucketForm,
     ),
 ]
-ON_FINDING = [Action("Move", follow, MOVE, lambda finding: finding.tier and not finding.ended)]
+ON_FINDING = [Action("Move", follow, MOVE, lambda finding: finding.can_follow, FollowForm)]
 ON_MOVE = [Action("Cancel move", cancel, MOVE, lambda move: move.can_cancel)]
 ON_PLAN_REQUEST = [
     Action("Approve", approve, DECIDE, lambda request: not request.decided),
@@ -206,7 +264,8 @@ ON_POOL = [
         lambda pool: pool.throughput and pool.model.throughput_of == "pool",
         ThroughputForm,
     ),
-    Action("Drain", drain, CAPACITY),
+    Action("Drain", drain, CAPACITY, lambda pool: pool.used),
+    Action("Remove", remove, CAPACITY, lambda pool: not pool.used),
     Action("Reopen", reopen, CAPACITY, lambda pool: not pool.is_open),
 ]
 ON_JOB = [Action("Retry", retry, RETRY, lambda job: job.failed)]

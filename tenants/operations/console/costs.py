@@ -12,7 +12,7 @@ from django.urls import URLPattern, re_path
 
 from tenants.operations.console.listing import Listing, link_to
 from tenants.operations.console.site import console
-from tenants.operations.cost.charges import write_csv
+from tenants.operations.cost.charges import workspace_total, write_csv
 from tenants.operations.cost.prices import ITEMS
 from tenants.operations.models import Charge, Price, Statement
 from tenants.operations.tasks import recalculate_charges
@@ -20,12 +20,12 @@ from tenants.operations.tasks import recalculate_charges
 
 @admin.register(Charge, site=console)
 class Charges(Listing):
-    """Dedicated resources in full, and shared ones by share of use. Upkeep is shown apart."""
+    """Dedicated resources in full, and shared ones by use in each hour. Upkeep is apart."""
 
     change_list_template = "tenants/operations/console/charges.html"
     list_display = [
         *("payer", "statement", "resource", "part", "requests"),
-        *("capacity", "operations", "storage", "total"),
+        *("capacity", "operations", "storage", "total", "in_all"),
     ]
     list_filter = ["statement", "tier"]
     list_select_related = ["statement"]
@@ -39,6 +39,13 @@ class Charges(Listing):
     @admin.display(description="Share", ordering="share")
     def part(self, charge: Charge) -> str | None:
         return f"{charge.share:.1%}" if charge.capacity else None
+
+    @admin.display(description="Workspace's month", ordering="workspace_total")
+    def in_all(self, charge: Any) -> str | None:
+        return f"{charge.workspace_total:.6f}" if charge.tenant_id else None
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).annotate(workspace_total=workspace_total())
 
     def get_urls(self) -> list[URLPattern]:
         view = console.admin_view(self.chargeback)

@@ -112,8 +112,8 @@ class Listing(admin.ModelAdmin):  # type: ignore[type-arg]
         return format_html_join(" ", '<a class="button" href="{}">{}</a>', links)
 
     @admin.display(description="Workspace", ordering="tenant__slug")
-    def workspace_link(self, row: Any) -> str:
-        return link_to(row.tenant.pk, row.tenant.slug)
+    def workspace_link(self, row: Any) -> str | None:
+        return link_to(row.tenant.pk, row.tenant.slug) if row.tenant else None
 
 
 def link_to(tenant_id: Any, slug: str) -> str:

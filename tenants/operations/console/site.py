@@ -12,15 +12,18 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 from django.template.response import TemplateResponse
-from django.urls import reverse
+from django.urls import path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.accounts import profile_of
 from tenants.models import Account, Job, Move, Route
 from tenants.operations.advisor import URGENT
 from tenants.operations.conf import Operations
+from tenants.operations.console.planner import planner
+from tenants.operations.console.trouble import describe, subject_in_words, troubled_jobs
+from tenants.operations.drains import obstacle
 from tenants.operations.history import PERIODS, period_named, top_consumers
-from tenants.operations.models import Finding
+from tenants.operations.models import Drain, Finding
 from tenants.tiers import all_tiers
 from tenants.workspaces.accounts import account_pages
 from tenants.workspaces.models import PlanRequest
@@ -40,7 +43,7 @@ SECTIONS = {
         "PlanRequest": "Approvals",
         "Move": "Moves",
     },
-    "Capacity": {"Pool": "Pools", "Account": "Accounts"},
+    "Capacity": {"Pool": "Pools", "Account": "Accounts", "Decision": "Balancer"},
     "Cost": {"Charge": "Charges", "Price": "Price sheet"},
     "Work": {
         "Job": "Jobs",
@@ -60,7 +63,12 @@ def overview(request: HttpRequest) -> dict[str, Any]:
     second = "requests" if measure == "rejected" else "rejected"
     on_tier = dict(Route.objects.values_list("source__tier").annotate(Count("pk")))
     findings = Finding.objects.filter(ended=None).select_related("tenant")
+    stuck = [(drain, obstacle(drain)) for drain in Drain.objects.all()]
     return {
+        "troubles": [
+            *(f"{subject_in_words(job)}: {describe(job)}" for job in troubled_jobs()[:5]),
+            *(f"{drain}: {problem}" for drain, problem in stuck if problem),
+        ],
         "tiers": [(tier.label, on_tier.get(tier.name, 0)) for tier in all_tiers()],
         "workspaces": sum(on_tier.values()),
         "approvals": PlanRequest.objects.filter(state=PlanRequest.State.PENDING).count(),
@@ -109,6 +117,14 @@ class Console(admin.AdminSite):
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
         return self.page(request, "overview", title="Overview", **overview(request))
+
+    def planner(self, request: HttpRequest) -> TemplateResponse:
+        about = "What a fleet would cost on each isolation model, by the price sheet."
+        return self.page(request, "planner", title="Planner", about=about, **planner(request))
+
+    def get_urls(self) -> Any:
+        page = path("planner/", self.admin_view(self.planner), name="planner")
+        return [page, *super().get_urls()]
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
         return redirect("console:index")

@@ -11,16 +11,19 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern, path, reverse
 
 from tenants.lifecycle.erasure import what_blocks_deletion
-from tenants.models import Move, Role, Tenant
-from tenants.moves.wording import journey
+from tenants.models import Move, Pool, Role, Tenant
+from tenants.moves.wording import journey, obstacle
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to, meter
 from tenants.operations.console.site import console
+from tenants.operations.console.trouble import work_on
 from tenants.operations.cost.estimates import Estimate
-from tenants.operations.history import PERIODS, History, period_named
+from tenants.operations.history import PERIODS, History, period_named, sums
 from tenants.operations.models import Charge, Finding
 from tenants.tiers import all_tiers
 from tenants.workspaces.models import PlanRequest
+
+PARTS = ["capacity", "operations", "storage", "total"]
 
 
 class TierFilter(admin.SimpleListFilter):
@@ -78,6 +81,8 @@ class Workspaces(Listing):
         events = [(each.raised, "Flagged") for each in findings[:1]]
         history = History(tenant, period_named(request.GET.get("period")))
         charts = history.charts(None if tenant.unlimited else tier, events)
+        charges = Charge.objects.filter(tenant_id=pk)
+        pools = Pool.objects.filter(placements__tenant=tenant).distinct()
         return console.page(
             request,
             "workspace",
@@ -89,9 +94,11 @@ class Workspaces(Listing):
             estimate=Estimate(home).here() if home else None,
             buttons=self.buttons_for(request, tenant),
             blocker=what_blocks_deletion(tenant),
+            troubles=work_on([*tenant.placements.all(), *pools]),
+            totals=charges.values("statement").annotate(**sums(*PARTS)).order_by("-statement")[:13],
             findings=findings,
             moves=moves,
-            charges=Charge.objects.filter(tenant_id=pk).order_by("-statement", "pk")[:12],
+            charges=charges.order_by("-statement", "pk")[:12],
             periods=PERIODS,
             period=history.period,
             charts=[*charts, history.store_replies()],
@@ -125,7 +132,7 @@ class Approvals(Listing):
 class Moves(Listing):
     """Moves, newest first, with the cause of any that failed or is waiting."""
 
-    list_display = ["workspace_link", "way", "phase", "progress", "requested", "problem"]
+    list_display = ["workspace_link", "way", "phase", "progress", "requested", "holdup"]
     list_filter = ["phase"]
     list_select_related = ["tenant", "source", "target"]
     search_fields = ["tenant__slug"]
@@ -134,6 +141,10 @@ class Moves(Listing):
     @admin.display(description="From and to")
     def way(self, move: Move) -> str:
         return journey(move)
+
+    @admin.display(description="Problem")
+    def holdup(self, move: Move) -> str:
+        return " ".join([obstacle(move), *work_on([] if move.ended else [move.target])])
 
     def progress(self, move: Move) -> str:
         if move.ended:

@@ -1,138 +1,94 @@
-"""A month's cost, tenant by tenant: dedicated resources in full, shared ones by share of use.
-
-Capacity held is noted hour by hour, since the catalog keeps only today's throughput.
-"""
+"""A month's cost, tenant by tenant: its shares of capacity, its operations and its storage."""
 
 import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import F, OuterRef, Subquery, Sum
 
-from tenants.isolation import MODELS
-from tenants.models import Move, Placement, Pool, Resource, Stage, Tenant
+from tenants.models import Move, Placement
+from tenants.operations.cost.capacity import (
+    living,
+    midnight,
+    month_of,
+    note_reservations,
+    resource_of,
+)
 from tenants.operations.cost.prices import PriceSheet, Shape
 from tenants.operations.history import sums
-from tenants.operations.metering import span_start
-from tenants.operations.models import Charge, Footprint, Reservation, Statement, Usage
+from tenants.operations.models import Charge, Footprint, Reservation, Share, Statement, Usage
 
-HOUR = timedelta(hours=1)
 UPKEEP = "upkeep"
 COLUMNS = [
     *("workspace", "tenant_id", "tier", "resource", "share"),
     *("requests", "request_units", "transactions", "capacity", "operations", "storage", "total"),
+    "workspace_total",
 ]
 _USED = ["requests", "request_units", "transactions", "blob_operations", "entities"]
 _UNUSED = {f"all_{name}": 0 for name in _USED}
 
 
-def note_reservations(now: datetime) -> None:
-    """Record this hour's capacity, and any missed hours as idle ones. Safe to repeat."""
-    hour, month = span_start(now.timestamp(), 3600), month_of(now)
-    known = {(row.resource, row.item): row for row in Reservation.objects.filter(month=month)}
-    last_hours = {row.resource: row.hour for row in sorted(known.values(), key=lambda r: r.hour)}
-    peaks, rows = _peaks(hour), []
-    for resource in _paid_for():
-        shape = Shape.of(resource)
-        first = max(span_start(resource.created.timestamp(), 3600), midnight(month))
-        missed = max(0, (hour - last_hours.get(resource.pk, first - HOUR)) // HOUR - 1)
-        for item, level in shape.capacity_an_hour(peaks[resource.pk]).items():
-            old = known.get((resource.pk, item))
-            so_far = old.level if old and old.hour == hour else 0
-            quantity = (old.quantity if old else 0) + missed * shape.capacity_an_hour()[item]
-            row = Reservation(month=month, resource=resource.pk, item=item, hour=hour)
-            row.level = max(level, so_far)
-            row.quantity = quantity + row.level - so_far
-            rows.append(row)
-    Reservation.objects.bulk_create(
-        rows,
-        batch_size=500,
-        update_conflicts=True,
-        unique_fields=["month", "resource", "item"],
-        update_fields=["quantity", "hour", "level"],
-    )
-
-
-def resource_of(placement: Placement) -> str:
-    """Return the name of the pool whose bill it shares, or else its own id."""
-    shares = placement.pool_id and placement.model.throughput_of != "placement"
-    return str(placement.pool_id) if shares else placement.id
-
-
-def month_of(moment: datetime) -> date:
-    return moment.astimezone(UTC).date().replace(day=1)
-
-
-def midnight(day: date) -> datetime:
-    return datetime(day.year, day.month, day.day, tzinfo=UTC)
-
-
-def _paid_for() -> Iterator[Resource]:
-    own = [name for (_, name), model in MODELS.items() if model.throughput_of == "placement"]
-    exists = Q(stage__gte=Stage.BUILT, stage__lt=Stage.RELEASED)
-    yield from Pool.objects.filter(exists).exclude(isolation__in=own)
-    own_capacity = Q(engine="cosmos", isolation__in=own) | Q(engine="sqlite", pool=None)
-    yield from Placement.objects.filter(exists, own_capacity)
-
-
-def _peaks(hour: datetime) -> defaultdict[str, float]:
-    """Return each resource's highest request units a second in the recent part of this hour."""
-    moments = Usage.objects.filter(span=Usage.Span.MOMENT, start__gte=hour, request_units__gt=0)
-    placements = Placement.objects.filter(pk__in=moments.values("placement"))
-    resources = {placement.pk: resource_of(placement) for placement in placements}
-    loads: defaultdict[tuple[str, datetime], float] = defaultdict(float)
-    for placement_id, start, units in (
-        moments.values_list("placement", "start").annotate(Sum("request_units")).iterator()
-    ):
-        loads[resources.get(placement_id, ""), start] += units / Usage.Span.MOMENT
-    peaks: defaultdict[str, float] = defaultdict(float)
-    for (resource, _), load in loads.items():
-        peaks[resource] = max(peaks[resource], load)
-    return peaks
-
-
 def update_statements(now: datetime) -> None:
     """Bring this month's charges up to date, and close any earlier month that is still open."""
-    note_reservations(now)
     this_month = month_of(now)
     earlier = Statement.objects.filter(month__lt=this_month)
     unclosed = [row.month for row in earlier if row.calculated < _end_of(row.month)]
     for month in [*unclosed, this_month]:
+        note_reservations(min(now, _end_of(month) - timedelta(seconds=1)))
         charges = charges_for(month, now)
         with transaction.atomic():
             # This locks the row, so two calculations cannot both add their charges.
-            Statement.objects.update_or_create(month=month, defaults={"calculated": now})
+            statement = Statement.objects.select_for_update().get(month=month)
+            if statement.calculated >= _end_of(month):
+                continue
+            Statement.objects.filter(month=month).update(calculated=now)
             Charge.objects.filter(statement=month).delete()
             Charge.objects.bulk_create(charges, batch_size=500)
+    Share.objects.filter(month__lt=this_month - timedelta(days=31)).delete()
 
 
 def charges_for(month: date, now: datetime) -> list[Charge]:
-    sheet, bills = PriceSheet(), defaultdict[str, Decimal](Decimal)
-    for held in Reservation.objects.filter(month=month):
-        bills[held.resource] += sheet.cost({held.item: held.quantity})
+    sheet = PriceSheet()
     # A deleted tenant's usage goes with it, so its charges stand on what was last seen.
     deleted = Charge.objects.filter(statement=month, tenant_id__isnull=False).exclude(
-        tenant_id__in=_living().values("pk")
+        tenant_id__in=living().values("pk")
     )
-    sharing = defaultdict[str, list[Charge]](list)
-    for charge in [*deleted, *_direct_charges(month, now, sheet)]:
-        sharing[charge.resource].append(charge)
-    for resource in bills.keys() - sharing.keys():
-        sharing[resource].append(Charge(statement_id=month, resource=resource))
+    lines = [*deleted, *_direct_charges(month, now, sheet)]
+    line_of = {(line.resource, line.tenant_id): line for line in reversed(lines)}
+    for line in lines:
+        line.capacity, line.share = Decimal(0), 0
+    shares = defaultdict[tuple[str, str], list[Share]](list)
+    for share in Share.objects.filter(month=month).order_by("pk").iterator():
+        shares[share.resource, share.item].append(share)
+    bills = defaultdict[str, Decimal](Decimal)
+    for held in Reservation.objects.filter(month=month):
+        payers, bill = shares[held.resource, held.item], sheet.cost({held.item: held.quantity})
+        bills[held.resource] += bill
+        # The hours in which nobody was there. Anything less than that is rounding.
+        spare = held.quantity - sum(payer.quantity for payer in payers)
+        if spare > 1e-9 * held.quantity:
+            payers.append(Share(quantity=spare))
+        for payer, part in zip(payers, split(bill, [p.quantity for p in payers]), strict=True):
+            if (key := (held.resource, payer.tenant_id)) not in line_of:
+                who = {name: getattr(payer, name) for name in ("tenant_id", "workspace", "tier")}
+                line_of[key] = Charge(statement_id=month, resource=held.resource, **who)
+                lines.append(line_of[key])
+            line_of[key].capacity += part
+    for line in lines:
+        line.share = round(float(line.capacity / (bills[line.resource] or 1)), 6)
+        line.total = line.capacity + line.operations + line.storage
+    return lines
 
-    for resource, charges in sharing.items():
-        weights = [charge.weight for charge in charges]
-        weights = weights if any(weights) else [1] * len(weights)
-        whole, parts = sum(weights), split(bills[resource], weights)
-        for charge, weight, part in zip(charges, weights, parts, strict=True):
-            charge.share, charge.capacity = round(weight / whole, 6), part
-            charge.total = charge.capacity + charge.operations + charge.storage
-    return [charge for charges in sharing.values() for charge in charges]
+
+def workspace_total() -> Subquery:
+    """For annotate(): the sum of all the lines that a charge's tenant has in the same month."""
+    lines = Charge.objects.filter(statement=OuterRef("statement"), tenant_id=OuterRef("tenant_id"))
+    return Subquery(lines.values("tenant_id").annotate(sum=Sum("total")).values("sum"))
 
 
 def split(amount: Decimal, weights: Sequence[float]) -> list[Decimal]:
@@ -153,9 +109,10 @@ def write_csv(statement: Statement, file: Any) -> None:
     """No cell holds free text, and none can start with a character that begins a formula."""
     writer = csv.writer(file)
     writer.writerow(["month", *COLUMNS])
-    rows = statement.charge_set.order_by("workspace", "resource").values_list(*COLUMNS)
+    lines = statement.charge_set.annotate(workspace_total=workspace_total())
+    rows = lines.order_by("workspace", "resource").values_list(*COLUMNS)
     for row in rows.iterator():
-        cells = [f"{cell:f}" if isinstance(cell, Decimal | float) else cell for cell in row]
+        cells = [f"{cell:.6f}" if isinstance(cell, Decimal | float) else cell for cell in row]
         writer.writerow([f"{statement.month:%Y-%m}", *cells])
 
 
@@ -188,8 +145,7 @@ def _direct_charges(month: date, now: datetime, sheet: PriceSheet) -> Iterator[C
             operations=sheet.cost(shape.operations(*billed)),
         )
 
-    held = set(Reservation.objects.filter(month=month).values_list("resource", flat=True))
-    placements = Placement.objects.filter(created__lt=end, tenant__in=_living()).annotate(
+    placements = Placement.objects.filter(created__lt=end, tenant__in=living()).annotate(
         slug=F("tenant__slug")
     )
     for placement in placements.order_by("-created").iterator():
@@ -200,15 +156,11 @@ def _direct_charges(month: date, now: datetime, sheet: PriceSheet) -> Iterator[C
         until = min(end, now, left.get(placement.pk) or now)
         months = 0 if placement.pk in abandoned else max(0, (until - since) / (end - start))
         row = used.get((placement.tenant_id, placement.pk), _UNUSED)
-        if months or row is not _UNUSED or placement.pk in held:
+        if months or row is not _UNUSED:
             own = charge(placement, slug, row, resource_of(placement), shape)
             record_bytes, file_bytes = stored.get(placement.tenant_id, (0, 0))
             own.storage = sheet.cost(shape.storage(record_bytes, file_bytes, months))
             yield own
-
-
-def _living() -> QuerySet[Tenant]:
-    return Tenant.objects.exclude(state=Tenant.State.DELETING)
 
 
 def _end_of(month: date) -> datetime:

@@ -6,15 +6,14 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from tenants.models import Placement, Pool
-from tenants.operations.cost.charges import resource_of
+from tenants.operations.cost.capacity import resource_of
 from tenants.operations.cost.prices import HOURS_A_MONTH, PriceSheet, Shape
+from tenants.operations.cost.rates import UNITS_A_CALL
 from tenants.operations.history import sums
 from tenants.operations.models import Footprint, Usage
 from tenants.tiers import Tier
 
 LOOKED_BACK = timedelta(hours=24)
-# For a tenant that has yet to run on Cosmos DB: a guess between a read's 2 and a commit's 20.
-UNITS_A_CALL = 5
 
 
 class Estimate:
@@ -57,9 +56,8 @@ class Estimate:
         used = {name: amount * self._to_a_month for name, amount in self._used.items()}
         units = used["all_request_units"] or used["all_calls"] * UNITS_A_CALL
         transactions = (used["all_transactions"] or used["all_calls"]) * (shape.engine == "tables")
-        hourly = shape.capacity_an_hour(units / HOURS_A_MONTH / 3600)
         parts = [
-            {item: amount * HOURS_A_MONTH * share for item, amount in hourly.items()},
+            shape.capacity(HOURS_A_MONTH * share, units / HOURS_A_MONTH / 3600),
             shape.operations(units, transactions, used["all_blob_operations"]),
             shape.storage(self._stored.bytes, self._stored.file_bytes),
         ]

@@ -5,11 +5,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from tenants.models import Resource
+from tenants.operations.cost.limits import GB
 from tenants.operations.models import Price
 from tenants.tiers import Tier, all_tiers
 
 HOURS_A_MONTH = 730
-GB = 2**30
 
 Quantities = dict[str, float]
 
@@ -35,9 +35,9 @@ ITEMS = {
 
 
 class PriceSheet:
-    def __init__(self) -> None:
+    def __init__(self, *, edited: bool = True) -> None:
         self._prices = {name: Decimal(item.default) for name, item in ITEMS.items()}
-        self._prices |= dict(Price.objects.values_list("item", "amount"))
+        self._prices |= dict(Price.objects.values_list("item", "amount") if edited else ())
 
     def cost(self, quantities: Mapping[str, float]) -> Decimal:
         exact = sum(self._prices[item] * Decimal(amount) for item, amount in quantities.items())
@@ -73,6 +73,9 @@ class Shape(NamedTuple):
             units = min(max(peak, self.throughput / 10), self.throughput)
             return {"cosmos_autoscale": units / 100 * self.regions}
         return {"cosmos_manual": self.throughput / 100 * self.regions} if self.throughput else {}
+
+    def capacity(self, hours: float, peak: float = 0) -> Quantities:
+        return {item: amount * hours for item, amount in self.capacity_an_hour(peak).items()}
 
     def operations(self, request_units: float, transactions: float, blobs: float) -> Quantities:
         serverless = self.engine == "cosmos" and not self.throughput

@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -15,6 +14,7 @@ from tenants.models import Role
 from tenants.operations.valet.keys import MINUTES, collect_key, issue_key, revoke_key
 from tenants.people import current_membership
 from tenants.web.permissions import requires
+from tenants.workspaces.pages.forms import outcome
 
 
 class KeyForm(forms.Form):
@@ -55,6 +55,7 @@ def valet_key(request: HttpRequest, pk: UUID) -> HttpResponse:
 @requires(Role.ADMIN)
 @require_POST
 def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
-    revoke_key(get_object_or_404(current_tenant().valet_keys, pk=pk), by=request.user)
-    messages.success(request, "The key is being revoked. Azure can take 30 seconds to refuse it.")
+    key = get_object_or_404(current_tenant().valet_keys, pk=pk)
+    with outcome(request, "The key is being revoked. Azure can take 30 seconds to refuse it."):
+        revoke_key(key, by=request.user)
     return redirect("workspace:valet_keys")

@@ -6,7 +6,7 @@ from django.utils import timezone
 from tenants import Refused
 from tenants.models import Placement, Pool
 from tenants.operations import advisor
-from tenants.operations.cost.prices import GB
+from tenants.operations.cost.limits import GB
 from tenants.operations.models import Finding, Footprint
 from tests.tenants.operations.usage import home, state_flood, state_usage
 

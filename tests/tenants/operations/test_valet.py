@@ -20,7 +20,7 @@ from tenants.operations.models import ValetKey
 from tenants.operations.valet import keys, signing
 from tenants.provisioning import admins
 from tenants.testing.azurite import KEY
-from tests.tenants.operations.usage import home
+from tests.tenants.operations.usage import Memo, home
 
 CREDENTIAL = AzureNamedKeyCredential("account", KEY)
 TABLE = TableClient("https://account.table.example", "tenants", credential=CREDENTIAL)
@@ -179,3 +179,28 @@ def test_revocation_outlasts_a_refusal_and_a_lost_message(bronze, issue, worker,
     worker.run()
     with pytest.raises(HttpResponseError):
         rows(url)
+
+
+def test_the_keys_page_has_an_example_that_runs(tables, acme, worker, capsys):
+    with acme.enter():
+        Memo(number=1, text="Read directly").save()
+    browser, form = acme.browser(), {"purpose": "A report", "minutes": 5}
+    address = browser.post(acme.url("settings/direct-access/"), form)["Location"]
+    worker.run()
+    page = browser.get(address).text
+    url, code = (
+        unescape(re.search(f"<{tag} .*?>(.*?)</{tag}>", page, re.S)[1])
+        for tag in ("textarea", "pre")
+    )
+    exec(code, {"input": lambda: url})
+    assert "Read directly" in capsys.readouterr().out
+
+
+def test_a_key_that_cannot_be_revoked_is_never_offered_for_it(tables, acme, issue):
+    issue(acme)
+    acme.move("bronze")
+    browser, address = acme.browser(), acme.url("settings/direct-access/")
+    page = browser.get(address).text
+    assert ("/revoke/" in page, "and cannot be revoked" in page) == (False, True)
+    refusal = browser.post(f"{address}{ValetKey.objects.get().pk}/revoke/", follow=True)
+    assert "A key to a shared table cannot be revoked" in refusal.text
