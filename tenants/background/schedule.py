@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from datetime import datetime, timedelta
+from datetime import time as time_of_day
 from functools import wraps
 from typing import Any
 from uuid import UUID
@@ -10,6 +12,7 @@ from celery import shared_task
 from celery.schedules import BaseSchedule
 from celery.signals import beat_init
 from django.db.models import Q
+from django.utils import timezone
 
 from tenants.background.arguments import pack
 from tenants.background.jobs import STEP, Again, Handler, upkeep_task
@@ -46,14 +49,20 @@ def _install_schedule(sender: Any, **kwargs: Any) -> None:
     sender.scheduler.update_from_dict(_schedule)
 
 
-def for_each_tenant(seconds: float, *, where: Callable[[], Q] = Q) -> Callable[[Work], Work]:
-    """Run a function inside every open tenant that `where()` selects, every so many seconds.
+def for_each_tenant(
+    seconds: float | None = None, *, at: time_of_day | str | None = None, where: Callable[[], Q] = Q
+) -> Callable[[Work], Work]:
+    """Run a function inside every open tenant that `where()` selects.
 
-    It is metered as upkeep. Where it raises, if only Again, it goes on as a job for that tenant.
+    It runs every so many seconds, or daily `at` a time in TIME_ZONE, unless that has a zone. It is
+    metered as upkeep. Where it raises, if only Again, it goes on as a job for that tenant.
     """
+    when: Any = time_of_day.fromisoformat(at) if isinstance(at, str) else at
+    if isinstance(when, time_of_day) == isinstance(seconds, int | float):
+        raise TypeError('Write @for_each_tenant(SECONDS) or @for_each_tenant(at="02:30").')
 
     def register(work: Work) -> Work:
-        sweep = Sweep(work, seconds, where)
+        sweep = Sweep(work, when or seconds, where)
         _sweeps[sweep.task.name] = sweep
         return work
 
@@ -69,7 +78,7 @@ def start_sweeps() -> None:
 
 
 class Sweep:
-    def __init__(self, work: Work, seconds: float, where: Callable[[], Q]) -> None:
+    def __init__(self, work: Work, when: Any, where: Callable[[], Q]) -> None:
         @upkeep_task
         @wraps(work)
         def task(tenant: Tenant, /) -> None:
@@ -77,12 +86,12 @@ class Sweep:
                 with enter(tenant):
                     work()
 
-        self.work, self.task, self.seconds, self.where = work, task, seconds, where
+        self.work, self.task, self.when, self.where = work, task, when, where
 
     def step(self, checkpoint: dict[str, Any]) -> float:
         """Visit a page of tenants if the sweep is due. Return the seconds until the next step."""
         if "after" not in checkpoint:
-            if (sleep := checkpoint.get("began", 0) + self.seconds - time.time()) > 0:
+            if (sleep := self._due(checkpoint) - time.time()) > 0:
                 return float(min(sleep, LONGEST_SLEEP))
             checkpoint.update(began=time.time(), after=UUID(int=0).hex)
         tenants = Tenant.objects.filter(OPEN, self.where(), pk__gt=checkpoint["after"])
@@ -96,6 +105,16 @@ class Sweep:
         if not page:
             del checkpoint["after"]
         return 0
+
+    def _due(self, checkpoint: dict[str, Any]) -> float:
+        if not isinstance(self.when, time_of_day):
+            return float(checkpoint.get("began", 0) + self.when)
+        # A new daily sweep waits for its time. One that missed its time runs late, once.
+        began = checkpoint.setdefault("began", time.time())
+        zone = self.when.tzinfo or timezone.get_default_timezone()
+        day = datetime.fromtimestamp(began, zone).date()
+        times = (datetime.combine(day + timedelta(days), self.when, zone) for days in (0, 1))
+        return next(due for each in times if (due := each.timestamp()) > began)
 
     def _visit(self, tenant: Tenant) -> None:
         try:

@@ -1,4 +1,5 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from celery import Task
@@ -196,6 +197,30 @@ def test_sweep_resumes_and_outlives_a_failing_tenant(visit, make_workspace, work
     tasks.resend_lost_jobs()
     worker.run()
     assert (len(seen), len(set(seen))) == (6, 5)
+
+
+@pytest.mark.parametrize(
+    ("began", "now", "visits"),
+    [
+        (None, "2027-03-27 12:00Z", 0),
+        ("2027-03-26 08:00Z", "2027-03-27 07:59Z", 0),
+        ("2027-03-26 08:00Z", "2027-03-27 08:00Z", 1),
+        # The clocks have gone forward.
+        ("2027-03-27 08:00Z", "2027-03-28 07:00Z", 1),
+        ("2027-03-20 08:00Z", "2027-03-27 03:00Z", 1),
+    ],
+)
+def test_daily_sweep_keeps_to_local_time(monkeypatch, settings, acme, began, now, visits):
+    settings.TIME_ZONE = "Europe/Paris"
+    monkeypatch.setattr(schedule, "_sweeps", {})
+    clock = SimpleNamespace(time=datetime.fromisoformat(now).timestamp, monotonic=lambda: 0)
+    monkeypatch.setattr(schedule, "time", clock)
+    for_each_tenant(at="09:00")(lambda: play(current_tenant().slug))
+    [sweep] = schedule._sweeps.values()
+    checkpoint = {"began": datetime.fromisoformat(began).timestamp()} if began else {}
+    for _ in range(6):
+        sweep.step(checkpoint)
+    assert len(seen) == visits
 
 
 def test_sweep_starts_again_only_after_its_interval(visit, acme, worker):
