@@ -26,3 +26,4 @@ from .web.downloads import serve_file as serve_file
 from .web.links import workspace_root as workspace_root
 from .web.links import workspace_url as workspace_url
 from .web.permissions import requires as requires
+from .web.public import public as public

@@ -57,6 +57,11 @@ class Scope:
         self.store = Store(tenant.pk.hex, CatalogRoutes(tenant.pk), route)
         self.payer = Payer(tenant.pk, route.source.id, tenant.route.source.tier)
 
+    @property
+    def is_public(self) -> bool:
+        """Whether this is a request to a public view, whose caller may be anyone."""
+        return self.request is not None and self.membership is None
+
     @contextmanager
     def enter(self) -> Iterator[Tenant]:
         with _switch_to(self):

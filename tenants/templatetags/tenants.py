@@ -20,8 +20,9 @@ def workspace_url(name: str | None = None, *args: Any, tenant: Tenant | None = N
 
 @register.simple_tag
 def current_workspace() -> Tenant | None:
+    """Return None in a public view too, so that a shared layout shows visitors nothing of it."""
     scope = active_scope()
-    return scope.tenant if scope else None
+    return scope.tenant if scope and not scope.is_public else None
 
 
 @register.simple_tag

@@ -35,10 +35,14 @@ def is_api(request: HttpRequest) -> bool:
 
 def find_membership(request: HttpRequest, address: Address) -> Membership:
     """Raises NotAuthenticated, or Http404 for an unknown workspace and a non-member alike."""
-    if not _PLAUSIBLE.fullmatch(address.value):
-        raise Http404
+    check_plausible(address)
     find = _by_token if is_api(request) else _by_session if address.prefix else _by_handoff
     return find(request, address)
+
+
+def check_plausible(address: Address) -> None:
+    if not _PLAUSIBLE.fullmatch(address.value):
+        raise Http404
 
 
 def _by_token(request: HttpRequest, address: Address) -> Membership:

@@ -16,12 +16,13 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, St
 from django.middleware.common import CommonMiddleware
 from django.shortcuts import redirect
 from django.utils import timezone
+from django.views.generic.detail import SingleObjectMixin
 
+from storage_backends import Document
 from tenants.accounts import profile_of
-from tenants.context import Scope, active_scope
+from tenants.context import Scope, active_scope, outside_any_tenant
 from tenants.errors import Refused
-from tenants.models import Membership
-from tenants.web import budgets, bulkheads, handoff, ninja
+from tenants.web import budgets, bulkheads, handoff, ninja, public
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
 from tenants.web.failures import ANSWERED, CATALOG_DOWN, failure_response
@@ -42,22 +43,36 @@ class TenantMiddleware:
         self._on_domain = HstsMiddleware(with_errors)
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if active_scope():
+            # A test may have entered a workspace. Its requests still have to find their own.
+            with outside_any_tenant():
+                return self(request)
         return self._on_domain(request) if is_customers_domain(request) else self._route(request)
 
     def process_view(self, request: HttpRequest, view: Any, *args: Any) -> HttpResponseBase | None:
         if settings.DEBUG:
             ninja.reraise_under_debug(view, ANSWERED)
-        if active_scope():
+        scope, method = active_scope(), str(request.method)
+        if scope and not (scope.is_public and public.is_public(view, method)):
             try:
-                rule_of(view, str(request.method)).enforce(request.method)
+                rule_of(view, method).enforce(method)
             except Exception as error:
                 return _answer(request, error)
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
         if active_scope() or isinstance(error, (Refused, *CATALOG_DOWN)):
-            return failure_response(request, error)
+            return _failure(request, error)
         return None
+
+    def process_template_response(self, request: HttpRequest, response: Any) -> Any:
+        """Name a document in the context of Django's generic views, which name only models."""
+        context = getattr(response, "context_data", None) or {}
+        view, shown = context.get("view"), context.get("object")
+        is_generic = isinstance(view, SingleObjectMixin) and not view.context_object_name
+        if is_generic and isinstance(shown, Document):
+            context.setdefault(type(shown).__name__.lower(), shown)
+        return response
 
     def _with_slash(self, request: HttpRequest) -> Any:
         """Make the redirect that CommonMiddleware would make too late for its HSTS to be set."""
@@ -83,7 +98,7 @@ class TenantMiddleware:
     def _admit(self, request: HttpRequest, address: Address) -> HttpResponseBase:
         if request.path_info == address.prefix:
             return redirect(request.get_full_path(force_append_slash=True))
-        vars(request)["workspace_path"] = request.path_info.removeprefix(address.prefix)
+        path = vars(request)["workspace_path"] = request.path_info.removeprefix(address.prefix)
         if refusal := budgets.refuse_early(request, address.value):
             return refusal
         check_size(request)
@@ -91,6 +106,10 @@ class TenantMiddleware:
             return handoff.arrive(request)
         if not address.prefix and request.path_info.startswith(f"/{SITE_PREFIX}"):
             return handoff.to_site(request, address)
+        if public.is_wanted(request, path):
+            tenant = public.admit(address)
+            vars(request)["tenant_id"] = tenant.pk.hex
+            return self._serve(request, address, Scope(tenant, None, request))
         try:
             membership = find_membership(request, address)
         except NotAuthenticated:
@@ -99,18 +118,19 @@ class TenantMiddleware:
             return _to_sign_in(request, address)
         vars(request)["tenant_id"] = membership.tenant_id.hex
         check_entry(request, membership)
-        return self._serve(request, address, membership)
+        return self._serve(request, address, Scope(membership.tenant, membership, request))
 
-    def _serve(
-        self, request: HttpRequest, address: Address, caller: Membership
-    ) -> HttpResponseBase:
-        scope = Scope(caller.tenant, caller, request)
-        zone = "" if is_api(request) else profile_of(caller.user).time_zone
+    def _serve(self, request: HttpRequest, address: Address, scope: Scope) -> HttpResponseBase:
+        caller = scope.membership
+        zone = profile_of(caller.user).time_zone if caller and not is_api(request) else ""
         urlconf = vars(request)["urlconf"] = urlconf_under(f"{address.prefix}/"[1:])
         enter = partial(_inside, scope, urlconf, zone)
         with enter():
             respond = partial(self.get_response, request)
-            response = budgets.serve(request, address.value, scope, respond)
+            if caller:
+                response = budgets.serve(request, address.value, scope, respond)
+            else:
+                response = budgets.meter(request, scope, respond)
         if response.status_code == 404 and request.resolver_match is None and is_api(request):
             raise Http404
         if isinstance(response, StreamingHttpResponse):
@@ -119,8 +139,13 @@ class TenantMiddleware:
         return response
 
 
+def _failure(request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+    scope = active_scope()
+    return (public.answer if scope and scope.is_public else failure_response)(request, error)
+
+
 def _answer(request: HttpRequest, error: Exception) -> HttpResponseBase:
-    response = failure_response(request, error)
+    response = _failure(request, error)
     if response is None:
         raise error
     return response

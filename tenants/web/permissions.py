@@ -71,11 +71,13 @@ def requires(
 
 def rule_of(view: Any, method: str = "GET") -> Rule:
     """Return what a request must meet, given the view that its URL resolves to."""
-    operations = [each for each in ninja.operations_of(view) if method in each.methods][:1]
-    layers = [view, *_class_layers(view, method.lower())]
-    layers += [layer for each in operations for layer in (each.run, each.view_func)]
-    above = [wrapper for each in operations for wrapper in _wrappers_above(each.view_func)]
+    layers, above = _layers(view, method)
     return _strictest([*(declared_on(layers) or [DEFAULT]), *declared_on(above)])
+
+
+def layers_of(view: Any, method: str) -> list[Any]:
+    """Return every function and class on which a request's rule may be declared."""
+    return [layer for each in _layers(view, method) for layer in each]
 
 
 def declared_on(layers: Iterable[Any]) -> list[Rule]:
@@ -85,6 +87,14 @@ def declared_on(layers: Iterable[Any]) -> list[Rule]:
 def class_of(view: Any) -> Any:
     """Return the class behind `as_view()`. REST framework's viewsets keep it as `cls`."""
     return getattr(view, "view_class", None) or getattr(view, "cls", None)
+
+
+def _layers(view: Any, method: str) -> tuple[list[Any], list[Any]]:
+    """Return the layers that a request passes through, and the wrappers that ninja skips."""
+    operations = [each for each in ninja.operations_of(view) if method in each.methods][:1]
+    layers = [view, *_class_layers(view, method.lower())]
+    layers += [layer for each in operations for layer in (each.run, each.view_func)]
+    return layers, [wrapper for each in operations for wrapper in _wrappers_above(each.view_func)]
 
 
 def _class_layers(view: Any, method: str) -> Iterator[Any]:
