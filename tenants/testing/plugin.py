@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from celery import Task
 
-from tenants.sandbox import SERVICES
+from tenants.testing.settings import changed, isolated
 
 # pytest loads this module before Django is set up, so models are imported only in fixtures.
 if TYPE_CHECKING:
     from tenants.testing.worker import Worker
     from tenants.testing.workspace import Workspace
-
-# Whatever the settings name, a test starts on the built-in tiers, under /w/, and away from Azure.
-UNSET = {"TIERS", "TIER_OPTIONS", "RESOLVERS", *SERVICES}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -37,12 +34,9 @@ def configure(settings: Any, tmp_path: Path) -> Callable[..., None]:
     """Change keys of the FREEHOLD setting for this test: configure(RETENTION=0)."""
 
     def change(**keys: object) -> None:
-        chosen = [*settings.FREEHOLD.get("TESTS_USE", ()), *keys]
-        settings.FREEHOLD = {**settings.FREEHOLD, "TESTS_USE": chosen, **keys}
+        settings.FREEHOLD = changed(settings.FREEHOLD, **keys)
 
-    unset = UNSET.difference(settings.FREEHOLD.get("TESTS_USE", ()))
-    settings.FREEHOLD = {key: value for key, value in settings.FREEHOLD.items() if key not in unset}
-    change(DATA=tmp_path / "data", PROFILE="embedded", METER_INTERVAL=0)
+    settings.FREEHOLD = isolated(settings.FREEHOLD, tmp_path)
     return change
 
 
@@ -67,14 +61,9 @@ def make_workspace(
     db: None, workspace_profile: None, worker: "Worker"
 ) -> Callable[..., "Workspace"]:
     """Return a function of a slug and the options of create_tenant, such as `tier`."""
-    from tenants.lifecycle.creation import create_tenant, user_for
     from tenants.testing.workspace import Workspace
 
-    def make(slug: str, **options: Any) -> Workspace:
-        owner = user_for(f"owner@{slug}.example")
-        return Workspace(create_tenant(slug, owner=owner, **options), worker)
-
-    return make
+    return lambda slug, **options: Workspace.create(slug, worker, **options)
 
 
 @pytest.fixture

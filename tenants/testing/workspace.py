@@ -2,11 +2,12 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any, Self
 
 from django.test import Client
 
-from tenants.context import WITH_ROUTE, Scope
-from tenants.lifecycle.creation import user_for
+from tenants.context import WITH_ROUTE, Scope, active_scope, outside_any_tenant
+from tenants.lifecycle.creation import create_tenant, user_for
 from tenants.models import Membership, Move, Role, Tenant
 from tenants.moves.actions import start_move
 from tenants.testing.worker import Worker
@@ -17,6 +18,12 @@ from tenants.tokens import create_token
 class Workspace:
     tenant: Tenant
     worker: Worker
+
+    @classmethod
+    def create(cls, slug: str, worker: Worker, **options: Any) -> Self:
+        with outside_any_tenant():
+            owner = user_for(f"owner@{slug}.example")
+            return cls(create_tenant(slug, owner=owner, **options), worker)
 
     def url(self, path: str = "") -> str:
         return f"/w/{self.tenant.slug}/{path}"
@@ -44,7 +51,10 @@ class Workspace:
 
     def move(self, tier: str) -> None:
         """Move to a tier, and return when the move has succeeded."""
-        move = start_move(self.tenant, tier)
+        with outside_any_tenant():
+            move = start_move(self.tenant, tier)
         self.worker.run()
         move.refresh_from_db()
         assert move.phase == Move.Phase.DONE, move.problem
+        if scope := active_scope():
+            scope.store.refresh()

@@ -3,7 +3,7 @@
 from tests.standins.cosmos import LOCAL_ACCOUNT
 from tests.support.manual import blocks
 
-TURN_ON, TEST, EMULATORS = blocks("testing.md", "python")
+TURN_ON, TEST, EMULATORS, *_ = blocks("testing.md", "python")
 *_, COMMAND = blocks("testing.md", "sh")
 
 # The plugin must set these aside.
