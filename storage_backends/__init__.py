@@ -17,8 +17,10 @@ from storage_backends.documents.transactions import (
     atomic,
     bulk_delete,
     bulk_save,
+    close_numbers,
     commit_share,
     require,
+    restart_numbers,
     transact,
 )
 from storage_backends.errors import (
@@ -88,6 +90,7 @@ __all__ = [
     "atomic",
     "bulk_delete",
     "bulk_save",
+    "close_numbers",
     "commit_share",
     "gather",
     "get_list_or_404",
@@ -95,6 +98,7 @@ __all__ = [
     "idempotent",
     "open_file",
     "require",
+    "restart_numbers",
     "save_file",
     "transact",
 ]

@@ -14,7 +14,7 @@ from django.db.models.expressions import Star
 from storage_backends import keys
 from storage_backends.documents import heads, running
 from storage_backends.documents.declarations import Tally
-from storage_backends.documents.fields import alternatives
+from storage_backends.documents.fields import alternatives, is_list
 from storage_backends.documents.lookups import Filter, parse, passes
 from storage_backends.documents.operands import operand_of
 from storage_backends.documents.planner import groups_of, sort_key
@@ -110,6 +110,24 @@ def grouped(selection: Selection) -> Iterator[dict[str, Any]]:
     return map(itemgetter(1), in_order((sort_key(row, sorts), row) for row in kept))
 
 
+def by_element(selection: Selection, field: str) -> Iterator[tuple[Any, int]]:
+    """Yield, in order, each element of a list with the number of matches that hold it."""
+    schema, wanted = selection.schema, [count_of(selection.scope)]
+    if not is_list(schema.hint(field)):
+        raise InvalidQuery(f"{field!r} is not a list. Use values({field!r}).annotate(Count(...)).")
+    served = _total_for(selection.but(columns=None), wanted, field)
+    selection = selection.but(columns={field: selection.scope.term(field)})
+    facts = _facts(selection, wanted, *served) if served else _from_documents(selection, wanted)
+    counts: Iterable[tuple[Any, int]] = (
+        (element, measures[0][0]) for [held], measures in facts for element in set(held or ())
+    )
+    # One group's cells come in order, so a caller that stops early reads no further.
+    one_group = len(groups_of(schema, selection.filters) or ()) == 1
+    if not (served and one_group and served[0].by[0] == field and _is_built(selection, served[0])):
+        counts = map(itemgetter(1), in_order((keys.part(each[0]), each) for each in counts))
+    return ((each, sum(n for _, n in same)) for each, same in groupby(counts, itemgetter(0)))
+
+
 def _fold(aggregates: Sequence[Aggregate], facts: Iterable[_Fact]) -> list[Any]:
     counts, values = [0] * len(aggregates), list[Any]([None] * len(aggregates))
     seen = [Seen() for _ in aggregates]
@@ -184,11 +202,19 @@ def _extreme(selection: Selection, each: Aggregate) -> Selection:
 
 def _from_totals(selection: Selection, aggregates: Sequence[Aggregate]) -> Iterator[_Fact] | None:
     """Return the cells of a total that answers these aggregates, if there is one."""
-    schema, store = selection.schema, selection.store
+    served = _total_for(selection, aggregates)
+    return _facts(selection, aggregates, *served) if served else None
+
+
+def _total_for(
+    selection: Selection, aggregates: Sequence[Aggregate], listed: str = ""
+) -> tuple[Tally, list[Filter]] | None:
+    """Return a total that serves, and the filters left to test. `listed` is a list to go by."""
+    schema = selection.schema
     if selection.is_sliced or selection.ranking:
         return None
     columns = list((selection.columns or {}).values())
-    for total in sorted(schema.totals, key=lambda total: len(total.by)):
+    for total in sorted(schema.totals, key=lambda t: (not _is_built(selection, t), len(t.by))):
         condition = set(map(repr, parse(selection.scope, total.condition or models.Q())))
         groups = groups_of(schema, selection.filters)
         filters = [f for f in selection.filters if repr(f) not in condition]
@@ -203,17 +229,30 @@ def _from_totals(selection: Selection, aggregates: Sequence[Aggregate]) -> Itera
         if (
             condition <= set(map(repr, selection.filters))
             and read <= {*total.by, schema.group if groups else None}
-            and (one_element or not total.each)
+            and (total.each == listed and not on_list if listed else one_element or not total.each)
             and all(_is_kept(total, each) for each in aggregates)
-            and (store.route.indexes.is_complete(total.mark))
         ):
-            schema.use(schema.document)
-            return (
-                ([term.of(like) for term in columns], [_measure(cell, like, a) for a in aggregates])
-                for cell, like in _cells(selection, total, groups)
-                if passes(like, filters)
-            )
+            return total, filters
     return None
+
+
+def _is_built(selection: Selection, total: Tally) -> bool:
+    return selection.store.route.indexes.is_complete(total.mark)
+
+
+def _facts(
+    selection: Selection, aggregates: Sequence[Aggregate], total: Tally, filters: list[Filter]
+) -> Iterator[_Fact]:
+    """Return a total's cells, or until it has been backfilled, its documents."""
+    if not _is_built(selection, total):
+        return _from_documents(selection.but(scanning=True), aggregates)
+    schema, columns = selection.schema, list((selection.columns or {}).values())
+    schema.use(schema.document)
+    return (
+        ([term.of(like) for term in columns], [_measure(cell, like, a) for a in aggregates])
+        for cell, like in _cells(selection, total, groups_of(schema, selection.filters))
+        if passes(like, filters)
+    )
 
 
 def _is_kept(total: Tally, each: Aggregate) -> bool:

@@ -16,10 +16,10 @@ from storage_backends.contract import ANY_VERSION, Record, Write
 from storage_backends.documents import entries, heads
 from storage_backends.documents.changes import DocumentChange, Require, Save
 from storage_backends.documents.declarations import Counter, Unique
-from storage_backends.documents.heads import HEADS, Head
+from storage_backends.documents.heads import HEADS, Head, Seen
 from storage_backends.documents.records import read
 from storage_backends.documents.schema import BaseDocument, Schema, group_in
-from storage_backends.errors import AlreadyExists, Duplicate, Unavailable
+from storage_backends.errors import AlreadyExists, DoesNotExist, Duplicate, Unavailable
 from storage_backends.slots import slot_of
 from storage_backends.store import Destination, Store
 
@@ -31,11 +31,16 @@ class DocumentCommit(Commit):
     """Each attempt reads the heads that it needs afresh, so a race on one is only a retry."""
 
     def __init__(
-        self, store: Store, changes: Sequence[Change], steps: Sequence[Step] = (), token: str = ""
+        self,
+        store: Store,
+        changes: Sequence[Change],
+        steps: Sequence[Step] = (),
+        token: str = "",
+        seen: Seen | None = None,
     ) -> None:
         group = group_in(changes[0].key) if changes else steps[0][0]
         super().__init__(store, slot_of(group), changes)
-        self._steps, self._token = steps, token
+        self._steps, self._token, self._seen = steps, token, seen or {}
         self._documents = [each for each in changes if isinstance(each, DocumentChange)]
         self._unnumbered = [
             (each, counter)
@@ -52,12 +57,16 @@ class DocumentCommit(Commit):
     def head(self, group: str) -> Head:
         """Return an encoded group's head, to read or change. It is written only if it changes."""
         if group not in self._heads:
-            record = self.partition.get(HEADS + group)
+            name = self._placement, group
+            record = (
+                self._seen.pop(name) if name in self._seen else self.partition.get(HEADS + group)
+            )
             self._heads[group] = record, Head.of(record)
         return self._heads[group][1]
 
     def _attempt(self, to: Destination) -> None:
         self.partition, self._heads, self._guarded = to.partition, {}, set()
+        self._placement = to.placement.id
         queued = self._steps or any(each.schema.uses_head for each in self._documents)
         # Threads of one process queue, so that only other processes can race for a head.
         name, deadline = (self.store.tenant, self.slot), time.monotonic() + retry.TIMEOUT
@@ -101,6 +110,8 @@ class DocumentCommit(Commit):
     def _push_counters(self, change: DocumentChange, old: Record | None) -> None:
         """Keep each counter at or above a number that was given by hand or by earlier code."""
         for counter in change.schema.counters:
+            if old is None and self.head(change.group).closed:
+                raise DoesNotExist(f"{change.label} is in a group whose numbers are closed.")
             if isinstance(change, Save) and counter in change.unnumbered:
                 continue
             number = vars(change.whole)[counter.field]

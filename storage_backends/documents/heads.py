@@ -34,10 +34,14 @@ _EXACT = Context(prec=1000, traps=[Inexact])
 
 # The values that a cell is for, if known; its count; and for each sum, its amount and its count.
 Amounts = list[Any]
+# By placement and encoded group, heads that a commit's first attempt need not read again.
+Seen = dict[tuple[str, str], Record | None]
 
 
 class Head(BaseModel):
     numbers: dict[str, int] = Field(default_factory=dict)
+    # Set by close_numbers().
+    closed: bool = False
     # Who has asked other writers to wait, and until what Unix time.
     hold: tuple[str, float] | None = None
     # Grows with each commit that adds a reference, so a deletion can tell that it saw every child.
@@ -123,8 +127,14 @@ def all_heads(store: Store) -> Iterator[tuple[str, Head]]:
         yield record.key.removeprefix(HEADS), Head.of(record)
 
 
-def read_head(store: Store, group: str) -> Head:
-    return Head.of(store.read_slot(slot_of(group), lambda to: to.partition.get(HEADS + group)))
+def read_head(store: Store, group: str, seen: Seen | None = None) -> Head:
+    """Return an encoded group's head, and note its record in `seen`."""
+    placement, record = store.read_slot(
+        slot_of(group), lambda to: (to.placement.id, to.partition.get(HEADS + group))
+    )
+    if seen is not None:
+        seen[placement, group] = record
+    return Head.of(record)
 
 
 def pointer(key: str, owner: str) -> Record:

@@ -168,7 +168,12 @@ def _best(schema: Schema, filters: Sequence[Filter], wanted: list[Column]) -> Pl
     ]
     if not fits:
         return None
-    fit = max(fits, key=lambda f: (not f.order.across, len(f.fixed), len(f.bounds)))
+
+    def narrowness(fit: _Fit) -> tuple[int, bool, int]:
+        fixed = sum(each.field != schema.group for each in fit.fixed)
+        return fixed, not fit.order.across, len(fit.bounds)
+
+    fit = max(fits, key=narrowness)
     order, used = fit.order, [*fit.fixed, *fit.bounds]
     return Plan(
         schema,

@@ -207,6 +207,10 @@ class BaseQuery(Generic[D, R]):
         """Count from a declared total if one serves, and otherwise by reading keys."""
         return presenting.count(self._selection)
 
+    def count_elements(self, field: str) -> Iterator[tuple[Any, int]]:
+        """Yield, in order, each element of a list field and how many matches hold it."""
+        return aggregates.by_element(self._unsliced("count the elements of"), field)
+
     def exists(self) -> bool:
         return presenting.exists(self._selection)
 

@@ -26,7 +26,7 @@ from storage_backends.documents.derived import (
     last_number,
     new_token,
 )
-from storage_backends.documents.heads import HOLD_SECONDS, Head, read_head
+from storage_backends.documents.heads import HOLD_SECONDS, Head, Seen, read_head
 from storage_backends.documents.records import fetch
 from storage_backends.documents.schema import BaseDocument, group_in, schema_of
 from storage_backends.errors import (
@@ -81,6 +81,7 @@ class _Block:
     # Nested blocks share the name of their hold, and the heads that they have held.
     token: str = field(default_factory=new_token)
     held: dict[str, Head] = field(default_factory=dict)
+    seen: Seen = field(default_factory=dict)
 
     def copy(self) -> "_Block":
         parts = ("changes", "messages", "callbacks", "steps", "numbered", "bases")
@@ -94,7 +95,7 @@ class _Block:
             if vars(document)[counter.field] or (document.revision and counter.field in schema.key):
                 continue
             if (name := (group, counter.name)) not in self.bases:
-                head = read_head(store, group) if self.repeatable else self.hold(group)
+                head = read_head(store, group, self.seen) if self.repeatable else self.hold(group)
                 self.bases[name] = last_number(store, head, document, counter)
                 self.steps.append(
                     (group, partial(_expect, counter.name, head.numbers.get(counter.name)))
@@ -175,7 +176,7 @@ class _Block:
             steps = [
                 each for each in steps if slot_of(each[0]) == slot_of(group_in(changes[0].key))
             ]
-            commit = DocumentCommit(store, changes, steps, self.token)
+            commit = DocumentCommit(store, changes, steps, self.token, self.seen)
         if self.outbox:
             self.outbox(commit, self.messages)
         elif commit:
@@ -329,6 +330,26 @@ def require(document: BaseDocument) -> None:
     if _pending.get() is None:
         raise InvalidCommit("require() guards a transaction. Call it inside atomic().")
     submit(Require(_stored(document)))
+
+
+def close_numbers(group: object) -> None:
+    """With the enclosing commit, refuse a group's new documents that have an AutoNumber."""
+    _set_numbers(group, closed=True)
+
+
+def restart_numbers(group: object) -> None:
+    """With the enclosing commit, have a group that has been emptied count from the start again."""
+    _set_numbers(group, closed=False)
+
+
+def _set_numbers(group: object, *, closed: bool) -> None:
+    def step(head: Head) -> None:
+        head.closed, head.numbers = closed, head.numbers if closed else {}
+
+    block, encoded = _pending.get(), keys.part(group)
+    if not (block and any(group_in(each.key) == encoded for each in block.changes.values())):
+        raise InvalidCommit("Call this inside atomic(), after changing a document of that group.")
+    block.steps.append((encoded, step))
 
 
 def send_with_commit(message: Any, outbox: Outbox) -> bool:

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from storage_backends import Conflict, DoesNotExist, InvalidCursor, TooLarge, Unavailable
+from storage_backends import Conflict, DoesNotExist, InvalidCursor, KeyReused, TooLarge, Unavailable
 from storage_backends.errors import StorageError
 from tenants.errors import Refused
 from tenants.web.access import is_api
@@ -36,6 +36,8 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
             status, detail = 409, "Someone else changed this first. Load it again and retry."
         case InvalidCursor():
             status, detail = 400, str(error)
+        case KeyReused():
+            status, detail = 422, str(error)
         case TooLarge():
             status, detail = 413, "This is too large to store. Shorten it and try again."
         case Unavailable():

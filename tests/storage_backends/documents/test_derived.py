@@ -10,18 +10,24 @@ from pydantic import ValidationError
 
 from storage_backends import (
     Conflict,
+    DoesNotExist,
     Duplicate,
+    InvalidCommit,
+    InvalidQuery,
     MissingReference,
     ProtectedError,
     TooLarge,
     atomic,
     bulk_delete,
     bulk_save,
+    close_numbers,
     keys,
+    restart_numbers,
     transact,
 )
 from storage_backends.documents import heads
 from storage_backends.errors import ConditionFailed, ReplyLost
+from storage_backends.routes import IndexStates
 from storage_backends.sqlite.partition import SQLitePartition
 from storage_backends.store import current_store
 from tests.storage_backends.documents.billing import Bill, BillItem, Dispute, Payer, Sale, Till
@@ -294,3 +300,36 @@ def test_an_edit_that_changes_no_total_leaves_the_head_alone(on_sqlite):
     bill.note = "edited"
     bill.save()
     assert stored(heads.HEADS)[0].version == before.version
+
+
+def test_a_closed_group_takes_no_number_until_it_is_restarted(on_each_engine):
+    till = saved(Till(code="A"))
+    sale = saved(Sale(till=till))
+    with atomic():
+        sale.delete()
+        close_numbers("A")
+    for number in (0, 1, 7):
+        with pytest.raises(DoesNotExist, match="closed"):
+            Sale(till=till, id=number).save()
+    with pytest.raises(InvalidCommit, match="after changing a document"), atomic():
+        restart_numbers("A")
+    with atomic():
+        till.save()
+        restart_numbers("A")
+    assert saved(Sale(till=till)).id == 1
+
+
+@pytest.mark.parametrize("built", [True, False])
+def test_totals_answer_the_same_while_they_are_being_built(on_sqlite, monkeypatch, built):
+    payer = saved(Payer())
+    for status, tags in [("sent", ["b", "a", "b"]), ("draft", ["b"]), ("void", ["c"])]:
+        saved(Bill(payer=payer, status=status, tags=tags, amount=2))
+    monkeypatch.setattr(IndexStates, "is_complete", lambda self, mark: built)
+    assert Bill.objects.filter(status="sent").count() == 1
+    assert Bill.objects.aggregate(sum=models.Sum("amount")) == {"sum": 6}
+    assert len(Bill.objects.values("status").annotate(models.Count("pk"))) == 3
+    live = Bill.objects.filter(~models.Q(status="void"))
+    assert list(live.count_elements("tags")) == [("a", 1), ("b", 2)]
+    assert list(Bill.objects.scan().count_elements("tags")) == [("a", 1), ("b", 2), ("c", 1)]
+    with pytest.raises(InvalidQuery, match="not a list"):
+        live.count_elements("status")
