@@ -106,8 +106,8 @@ def _both(engine, port):
     routes, plain = MemoryRoutes(store.placement(store.create(new_id()))), store.plain(new_id())
     fill(routes, 120)
     with routes.request():
-        Project(key="WEB", name="Website", last_number=120).save()
-    for number, fields in enumerate(data.issues(120)):
+        Project(key="WEB", name="Website").save()
+    for number, fields in enumerate(data.issues(120), 1):
         fields |= {"assignee": fields["assignee"] and PERSON, "reporter": PERSON}
         plain.add(number, _flat(Issue(project="WEB", number=number, **fields)))
     return routes, plain

@@ -45,7 +45,7 @@ def move_by_worker(slug, tier):
 
 
 def fill(routes, count, projects=("WEB",)):
-    """Save issues as the tracker indexes them, without its counters and label links."""
+    """Save issues in bulk, with everything that the tracker derives from them."""
     samples = [
         fields | {"assignee": fields["assignee"] and PERSON, "reporter": PERSON}
         for fields in data.issues(min(count, 5000))
@@ -54,7 +54,7 @@ def fill(routes, count, projects=("WEB",)):
         bulk_save(
             Issue(project=project, number=number, **fields)
             for number, (project, fields) in enumerate(
-                islice(zip(cycle(projects), cycle(samples)), count)
+                islice(zip(cycle(projects), cycle(samples)), count), 1
             )
         )
 
@@ -71,7 +71,7 @@ def pauses_under_writers(routes, target, projects):
                 issue.save()
 
     with ThreadPoolExecutor(len(projects)) as pool:
-        writers = [pool.submit(edit, *each) for each in enumerate(projects)]
+        writers = [pool.submit(edit, *each) for each in enumerate(projects, 1)]
         try:
             term = routes.begin_move(target)
             while True:

@@ -7,22 +7,11 @@ from itertools import islice
 
 from django.utils import timezone
 
-from saas.tracker.documents import (
-    Attachment,
-    Comment,
-    DeletedIssue,
-    Event,
-    IdempotencyRecord,
-    InProject,
-    Project,
-    SearchIndex,
-    TextEdit,
-)
+from saas.tracker.documents import Attachment, Comment, DeletedIssue, Event, InProject, Project
 from saas.tracker.values import RESTORABLE_DAYS
 from storage_backends import Conflict, bulk_delete
 
 PURGED_A_STEP = 2000
-DAY = timedelta(days=1)
 
 
 def purge_step(key: str) -> bool:
@@ -30,6 +19,7 @@ def purge_step(key: str) -> bool:
     project = Project.objects.find(key=key)
     if project is None or not project.deleted:
         return False
+    # Issues come first. What an edit under way still adds is then found, or its commit fails.
     content = (each for kind in _kinds(InProject) for each in kind.objects.filter(project=key))
     if doomed := list(islice(content, PURGED_A_STEP)):
         # A running import may have changed one of them. The next step reads it again.
@@ -44,9 +34,8 @@ def purge_step(key: str) -> bool:
 
 
 def expire(key: str) -> None:
-    """Remove a project's long-deleted issues, unused uploads, and spent bookkeeping."""
-    now = timezone.now()
-    month_ago = now - RESTORABLE_DAYS * DAY
+    """Remove a project's long-deleted issues and unused uploads."""
+    month_ago = timezone.now() - timedelta(days=RESTORABLE_DAYS)
     for issue in DeletedIssue.objects.filter(project=key, deleted__lt=month_ago):
         # From here on it cannot be restored, so nobody gets back an issue without its comments.
         issue.expired = True
@@ -54,15 +43,7 @@ def expire(key: str) -> None:
         for kind in (Comment, Event, Attachment):
             bulk_delete(kind.objects.filter(project=key, number=issue.number))
         issue.delete()
-    unused = Attachment.objects.filter(project=key, number=None, created__lt=month_ago)
-    bulk_delete(unused)
-    bulk_delete(IdempotencyRecord.objects.filter(project=key, created__lt=now - DAY).scan())
-    drop_old_search(key)
-
-
-def drop_old_search(key: str) -> None:
-    for kind in (SearchIndex, TextEdit):
-        bulk_delete(kind.objects.filter(project=key))
+    bulk_delete(Attachment.objects.filter(project=key, number=None, created__lt=month_ago))
 
 
 def _kinds(base: type[InProject]) -> Iterator[type[InProject]]:

@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import date, datetime
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -18,7 +18,16 @@ from saas.tracker.values import (
     Text,
     Title,
 )
-from storage_backends import Detail, Document, FileName, FindsParent, Index
+from storage_backends import (
+    AutoNumber,
+    Detail,
+    Document,
+    FileName,
+    FindsParent,
+    Index,
+    StoredAs,
+    Total,
+)
 from tenants import Member
 
 URGENCY = {priority: rank for rank, priority in enumerate(Priority)}
@@ -34,33 +43,25 @@ def assignee_key(email_or_name: str) -> str:
 
 
 class Project(Document):
-    """A project and its running totals, which change in the same commit as its issues."""
-
     key: str
     name: ProjectName
     created: datetime = Field(default_factory=timezone.now)
-    last_number: int = 0
-    counts: dict[Status, int] = Field(default_factory=lambda: dict.fromkeys(Status, 0))
-    # How many issues carry each label, for the labels that forms offer.
-    labels: Detail[dict[str, int]] = Field(default_factory=dict)
     # Set while a task removes its content.
     deleted: bool = False
     idempotency_key: Detail[str] = ""
+    # From release 0.1.0: where its counter stood, and whether records of legacy.py may remain.
+    numbers_taken: Annotated[int, StoredAs("last_number")] = 0
+    has_leftovers: bool = False
 
     class Meta:
         group = "key"
+        version = 2
 
-    @property
-    def total(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def open(self) -> int:
-        return sum(self.counts[status] for status in OPEN)
-
-    @property
-    def closed(self) -> int:
-        return self.total - self.open
+    @classmethod
+    def upgrade(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        for name in ("counts", "labels", "last_edit"):
+            data.pop(name, None)
+        return data | {"has_leftovers": True}
 
 
 class InProject(Document):
@@ -70,7 +71,6 @@ class InProject(Document):
 
 
 class IssueFields(InProject):
-    # Given by Batch.add().
     number: int = 0
     title: Title
     body: Detail[Text] = ""
@@ -94,18 +94,38 @@ class IssueFields(InProject):
 
 
 class Issue(IssueFields):
+    number: AutoNumber = 0
+
     class Meta:
         group = "project"
         key = ["number"]
         indexes = [
-            Index("status", "number"),
-            Index("status", "-number"),
+            # The default lists, of the API and of the pages, are one range each.
+            Index("is_open", "number"),
+            Index("is_open", "-number"),
             Index("status", "-updated"),
             Index("status", "urgency", "-number"),
-            Index("status", "due", sparse=True),
-            Index("assigned_to", "status", "-number", sparse=True),
+            Index("is_open", "due", sparse=True),
+            Index("assigned_to", "is_open", "-number", sparse=True, across_groups=True),
+            Index("labels", "is_open", "-number"),
         ]
+        totals = [Total(by=["status"]), Total(by=["labels"])]
         search = ["title", "body", "alias"]
+
+    def first_number(self, field: str) -> int:
+        project = Project.objects.find(key=self.project)
+        return project.numbers_taken + 1 if project else 1
+
+    def append(self, entry: "TimelineEntry") -> None:
+        """Save a comment or an event at the end of the timeline. Save the issue in that commit."""
+        self.last_serial += 1
+        self.comments += entry.is_comment
+        entry.number, entry.serial = self.number, self.last_serial
+        entry.save()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
 
     @property
     def urgency(self) -> int:
@@ -134,23 +154,10 @@ class DeletedIssue(IssueFields):
         indexes = [Index("-deleted")]
 
 
-class LabelLink(InProject):
-    """Lists a label's issues, newest first. An index cannot, since an issue has many labels."""
-
-    label: str
-    status: Status
-    # The issue's number, negated so that the key itself gives that order.
-    place: int
-
-    class Meta:
-        group = "project"
-        key = ["label", "status", "place"]
-
-
 class TimelineEntry(InProject):
     """Something on an issue's timeline."""
 
-    # Both are given by Batch.append().
+    # Both are given by Issue.append().
     number: int = 0
     serial: int = 0
     author: Person | None = None
@@ -206,55 +213,3 @@ class Attachment(InProject):
         group = "project"
         key = ["id"]
         indexes = [Index("number", "created")]
-
-
-class Notice(InProject):
-    """An email that has yet to be sent. It is committed with its cause."""
-
-    id: str = Field(default_factory=random_id)
-    number: int
-    author: Person
-    assignee: str = ""
-    mentions: list[str] = Field(default_factory=list)
-    excerpt: str = ""
-
-    class Meta:
-        group = "project"
-        key = ["id"]
-
-
-class IdempotencyRecord(InProject):
-    """What a request with an idempotency key created, so that a retry creates nothing."""
-
-    digest: str
-    request: str
-    number: int = 0
-    serial: int = 0
-    created: datetime = Field(default_factory=timezone.now)
-
-    class Meta:
-        name = "repeat"
-        group = "project"
-        key = ["digest"]
-
-
-class TextEdit(InProject):
-    """Left by the search of release 0.1.0, until cleanup.drop_old_search() removes it."""
-
-    serial: int
-    number: int
-
-    class Meta:
-        group = "project"
-        key = ["serial"]
-        rebuildable = True
-
-
-class SearchIndex(InProject):
-    """As TextEdit. Its files go with it."""
-
-    segments: list[FileName] = Field(default_factory=list)
-
-    class Meta:
-        group = "project"
-        rebuildable = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from hashlib import sha256
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
@@ -102,6 +103,10 @@ def validate(model: type[M], values: Mapping[str, Any]) -> M:
         return model.model_validate(values)
     except ValidationError as error:
         raise Invalid(explain(error.errors())) from None
+
+
+def digest(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def explain(errors: Sequence[Mapping[str, Any]]) -> str:

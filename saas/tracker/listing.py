@@ -1,18 +1,18 @@
 """Which issues to list, and in what order. Pages, the API and the export share this filter."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from itertools import chain
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from django.http import QueryDict
 from pydantic import BaseModel, Field
 
-from saas.tracker.documents import URGENCY, Issue, LabelLink, Project, assignee_key
+from saas.tracker.documents import URGENCY, Issue, Project, assignee_key
 from saas.tracker.inputs import validate
-from saas.tracker.projects import get_project
+from saas.tracker.projects import all_projects, get_project
 from saas.tracker.values import (
     CLOSED,
     KEY_PATTERN,
@@ -24,6 +24,8 @@ from saas.tracker.values import (
 )
 from storage_backends import Page, Query, gather
 from tenants import current_member
+
+P = TypeVar("P")
 
 STATUSES: dict[str, Sequence[Status]] = {
     "open": OPEN,
@@ -40,8 +42,14 @@ ORDERS = {
 }
 # The cursor of a search whose first page held only the issue that the query names.
 AFTER_NAMED = "0"
-# The longest shortlists. An index lists whole issues, while each of a label's is read by itself.
-FEW, FEW_LABELLED = 1000, 250
+# The lookups that an index serves, and the most issues worth sorting from it. An index lists whole
+# issues, while each of a label's is read by itself.
+SHORTLISTS = [
+    (["is_open__in", "labels__contains"], 250),
+    (["is_open__in", "assigned_to"], 1000),
+    (["status__in", "urgency"], 1000),
+    (["status__in"], 1000),
+]
 
 
 class IssueFilter(BaseModel):
@@ -68,20 +76,31 @@ class IssueFilter(BaseModel):
 
     def of_project(self, key: str, size: int, cursor: str | None) -> tuple[Project, Page[Issue]]:
         """Return a project and a page of its issues. Raises DoesNotExist."""
+        return self.beside(get_project, key, size, cursor)
+
+    def beside(
+        self, read: Callable[[str], P], key: str, size: int, cursor: str | None
+    ) -> tuple[P, Page[Issue]]:
+        """Return what `read` gives for a project, and a page of its issues."""
         if self.q:
             # Not side by side, since a search may queue a task.
-            return get_project(key), self._search([key], size, cursor)
-        return gather(partial(get_project, key), partial(self.page, [key], size, cursor))
+            return read(key), self._search([key], size, cursor)
+        return gather(partial(read, key), partial(self.page, [key], size, cursor))
 
-    def of_projects(self, projects: list[Project], size: int, cursor: str | None) -> Page[Issue]:
-        keys = [project.key for project in projects]
+    def of_workspace(self, size: int, cursor: str | None) -> Page[Issue]:
+        # The assignee index gives the newest first. One person's open issues are few, so sorted.
+        indexed = self.sort == "newest" or set(STATUSES[self.status]) <= set(OPEN)
+        if indexed and self.assignee not in ("", "none") and not self.q:
+            issues = Issue.objects.filter(**self._lookups()).order_by(*ORDERS[self.sort])
+            page = issues.scan().page(size, after=cursor)
+            projects = Project.objects.filter(key__in={issue.project for issue in page.items})
+            live = {project.key for project in projects if not project.deleted}
+            return Page([issue for issue in page.items if issue.project in live], page.next)
+        keys = [project.key for project in all_projects()]
         return self._search(keys, size, cursor) if self.q else self.page(keys, size, cursor)
 
     def page(self, keys: Sequence[str], size: int, cursor: str | None = None) -> Page[Issue]:
         """List from an index, leaving `q` aside."""
-        if self.label and self.sort == "newest" and not (self.assignee or self.priority):
-            links = self._links(keys).page(size, after=cursor)
-            return Page(self._linked(links.items), links.next)
         return self._query(keys).order_by(*ORDERS[self.sort]).page(size, after=cursor)
 
     def named(self, found: Sequence[Issue]) -> Issue | None:
@@ -97,34 +116,33 @@ class IssueFilter(BaseModel):
         if self.q:
             named, others = self._matches([key])
             return chain(named, others.with_details())
-        return filter(self.admits, Issue.objects.filter(project=key).with_details())
+        return iter(self._query([key]).order_by("number").with_details())
 
-    def admits(self, issue: Issue) -> bool:
-        return (
-            issue.status in STATUSES[self.status]
-            and (not self.label or self.label in issue.labels)
-            and (self.sort != "due" or issue.due is not None)
-            and all(getattr(issue, name) == value for name, value in self._equalities().items())
-        )
-
-    def _equalities(self) -> dict[str, Any]:
-        wanted: dict[str, Any] = {"urgency": URGENCY[self.priority]} if self.priority else {}
+    def _lookups(self) -> dict[str, Any]:
+        """Give the statuses both ways, so that whichever index has the order can serve."""
+        statuses = STATUSES[self.status]
+        lookups: dict[str, Any] = {
+            "status__in": statuses,
+            "is_open__in": sorted({status in OPEN for status in statuses}),
+        }
+        if self.priority:
+            lookups["urgency"] = URGENCY[self.priority]
         if self.assignee == "none":
-            wanted["unassigned"] = True
+            lookups["unassigned"] = True
         elif self.assignee:
             me = self.assignee == "me"
-            wanted["assigned_to"] = assignee_key(current_member().email if me else self.assignee)
-        return wanted
-
-    def _query(self, keys: Sequence[str]) -> Query[Issue]:
-        lookups = self._equalities()
-        # The key alone gives every status by number, from one range instead of five.
-        if self.q or (self.status, self.sort) != ("all", "number"):
-            lookups["status__in"] = STATUSES[self.status]
+            lookups["assigned_to"] = assignee_key(current_member().email if me else self.assignee)
         if self.label:
             lookups["labels__contains"] = self.label
         if self.sort == "due":
             lookups["due__gte"] = date.min
+        return lookups
+
+    def _query(self, keys: Sequence[str]) -> Query[Issue]:
+        lookups = self._lookups()
+        if (self.status, self.sort) == ("all", "number"):
+            # The key alone gives every status by number, from one range.
+            del lookups["status__in"], lookups["is_open__in"]
         issues = Issue.objects.filter(project__in=keys, **lookups)
         return issues.with_shortlist(partial(self._shortlist, keys))
 
@@ -143,38 +161,19 @@ class IssueFilter(BaseModel):
         match = re.fullmatch(f"({KEY_PATTERN})-([0-9]{{1,12}})", self.q.strip().upper())
         if not match or match[1] not in keys:
             return [], found
-        identity = {"project": match[1], "number": int(match[2])}
-        issue = Issue.objects.find(**identity)
-        return [issue] if issue and self.admits(issue) else [], found.exclude(**identity)
+        key, number = match[1], int(match[2])
+        named = self._query([key]).filter(number=number).with_details()
+        return list(named), found.exclude(project=key, number=number)
 
     def _shortlist(self, keys: Sequence[str]) -> list[Issue] | None:
-        """Find the issues of a label, assignee or priority, where they are few enough to sort."""
-        if self.label:
-            links = self._links(keys).page(FEW_LABELLED)
-            if links.next is None:
-                return self._linked(links.items)
-        issues = Issue.objects.filter(project__in=keys, status__in=STATUSES[self.status])
-        for name, value in self._equalities().items():
-            if name != "unassigned" and not (page := issues.filter(**{name: value}).page(FEW)).next:
-                return page.items
+        """Find the issues of a label, assignee, priority or status, if they are few enough."""
+        lookups = self._lookups()
+        for names, most in SHORTLISTS:
+            if names[-1] in lookups:
+                issues = Issue.objects.filter(project__in=keys, **{n: lookups[n] for n in names})
+                if issues[: most + 1].count() <= most:
+                    return list(issues)
         return None
-
-    def _links(self, keys: Sequence[str]) -> Query[LabelLink]:
-        statuses = STATUSES[self.status]
-        return LabelLink.objects.filter(project__in=keys, label=self.label, status__in=statuses)
-
-    def _linked(self, links: list[LabelLink]) -> list[Issue]:
-        """Return, in this order, those of the issues that still exist and pass the filter."""
-        hits = [(link.project, -link.place) for link in links]
-        queries = (
-            Issue.objects.filter(
-                project=key, number__in=[n for project, n in hits if project == key]
-            )
-            for key in {key for key, _ in hits}
-        )
-        groups: Iterable[list[Issue]] = gather(*(partial(list, query) for query in queries))
-        found = {(issue.project, issue.number): issue for group in groups for issue in group}
-        return [found[hit] for hit in hits if hit in found and self.admits(found[hit])]
 
 
 def _plain(name: str) -> str:

@@ -15,7 +15,7 @@ from saas.tracker.documents import (
     Project,
     TimelineEntry,
 )
-from saas.tracker.projects import get_project
+from saas.tracker.projects import Overview, get_project, overview
 from storage_backends import Page, gather
 from tenants import serve_file
 
@@ -25,7 +25,7 @@ TIMELINE_PAGE = 100
 
 
 class Thread(NamedTuple):
-    project: Project
+    project: Overview
     issue: Issue
     entries: list[Comment | Event]
     attachments: list[Attachment]
@@ -46,7 +46,7 @@ def get_thread(key: str, number: int, page: int) -> Thread:
         "serial__lte": last,
     }
     project, issue, comments, events, attachments = gather(
-        partial(get_project, key),
+        partial(overview, key),
         partial(Issue.objects.get, project=key, number=number),
         partial(list, Comment.objects.filter(**span).with_details()),
         partial(list, Event.objects.filter(**span).with_details()),

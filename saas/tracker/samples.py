@@ -8,15 +8,15 @@ from pathlib import Path
 from django.utils import timezone
 
 from saas.tracker.actions.projects import create_project
-from saas.tracker.batch import Batch, commit
 from saas.tracker.documents import Comment, Issue
 from saas.tracker.inputs import NewProject
 from saas.tracker.values import Person
+from storage_backends import transact
 from tenants import Member
 
 
 def add_samples(people: list[Member]) -> None:
-    """Write through a Batch, as an import does, so that dates lie in the past and no mail goes."""
+    """Save the documents, as an import does, so that dates lie in the past and no mail goes."""
     samples = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     key = create_project(NewProject(**samples["project"])).key
     now = timezone.now()
@@ -24,7 +24,7 @@ def add_samples(people: list[Member]) -> None:
     def person(turn: int) -> Person:
         return Person.of(people[turn % len(people)])
 
-    def add(batch: Batch, turn: int) -> None:
+    def add(turn: int) -> None:
         sample = dict(samples["issues"][turn])
         created = now - timedelta(hours=19 * (len(samples["issues"]) - turn))
         talk = sample.pop("comments", [])
@@ -35,13 +35,12 @@ def add_samples(people: list[Member]) -> None:
         issue = Issue(
             project=key, reporter=person(turn), created=created, updated=created, **sample
         )
-        batch.add(issue)
+        issue.save()
         for reply, body in enumerate(talk, 1):
             issue.updated += timedelta(hours=2)
             author = person(turn + reply)
-            batch.append(
-                issue, Comment(project=key, author=author, created=issue.updated, body=body)
-            )
+            issue.append(Comment(project=key, author=author, created=issue.updated, body=body))
+        issue.save()
 
     for turn in range(len(samples["issues"])):
-        commit(key, partial(add, turn=turn))
+        transact(key, partial(add, turn))

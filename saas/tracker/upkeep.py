@@ -1,7 +1,7 @@
 """The tracker's daily sweep of each workspace."""
 
-from saas.tracker import cleanup
-from saas.tracker.documents import Notice, Project
+from saas.tracker import cleanup, legacy
+from saas.tracker.documents import Project
 from saas.tracker.imports.tasks import resume_imports
 from saas.tracker.tasks import purge_project, send_notices
 from tenants import for_each_tenant
@@ -13,8 +13,9 @@ def tidy() -> None:
     for project in Project.objects.scan():
         if project.deleted:
             purge_project.delay(project.key)
-        else:
-            resume_imports(project.key)
-            cleanup.expire(project.key)
-            if Notice.objects.filter(project=project.key):
-                send_notices.delay(project.key)
+            continue
+        resume_imports(project.key)
+        cleanup.expire(project.key)
+        if project.has_leftovers:
+            legacy.remove_leftovers(project)
+            send_notices.delay(project.key)

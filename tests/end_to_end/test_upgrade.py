@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import tarfile
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -134,7 +135,14 @@ def assert_content_kept(url, facts, slug, token=None, source=None):
     if source == "demo-free":
         file = api.get(f"{project}/attachments/{facts['attachment']}")
         assert file.text == "Kept since 0.1.0\n"
-    ok(api.post(f"{project}/issues", json={"title": "After the upgrade"}))
+    every = api.get(f"{project}/issues?status=all").json()["items"]
+    labels = Counter(label for issue in every for label in issue["labels"])
+    assert api.get(f"{project}/labels").json() == labels
+    counts = Counter(issue["status"] for issue in every)
+    assert Counter(api.get(project).json()["counts"]) == counts
+    created = api.post(f"{project}/issues", json={"title": "After the upgrade"})
+    ok(created)
+    assert created.json()["number"] == every[-1]["number"] + 1
 
 
 def test_migrating_keeps_every_row_and_gives_the_schema_of_a_fresh_catalog(old):

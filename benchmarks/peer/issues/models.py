@@ -18,6 +18,10 @@ class Project(models.Model):
     def __str__(self):
         return self.key
 
+    @property
+    def total(self):
+        return self.open + self.closed
+
 
 class Issue(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="issues")

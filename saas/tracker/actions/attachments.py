@@ -1,15 +1,13 @@
 import re
-from functools import partial
 
 from django.core.files.uploadedfile import UploadedFile
 
 from saas.tracker.actions.issues import record
-from saas.tracker.batch import Batch, commit
 from saas.tracker.documents import Attachment, FieldChange, Issue
 from saas.tracker.projects import get_project
-from saas.tracker.reading import files_of
+from saas.tracker.reading import files_of, get_issue
 from saas.tracker.values import ATTACHMENT_BYTES, ATTACHMENT_MB, ATTACHMENTS_AN_ISSUE, Person
-from storage_backends import save_file
+from storage_backends import require, save_file, transact
 from tenants import Member, Refused
 
 # Formats that cannot hold script, known by their first bytes. SVG can, so it is only downloaded.
@@ -48,27 +46,28 @@ def attach_file(
         author=Person.of(by),
     )
 
-    def work(batch: Batch) -> None:
-        if number is not None:
-            issue = batch.load_issue(number)
+    def work() -> None:
+        if number is None:
+            require(get_project(key))
+        else:
+            issue = get_issue(key, number)
             # Counted after the issue is read, so that a simultaneous upload forces a retry.
             if len(files_of(key, number)) >= ATTACHMENTS_AN_ISSUE:
                 raise Refused(f"An issue holds {ATTACHMENTS_AN_ISSUE} files. Remove one first.")
-            record(batch, issue, by, FieldChange(field="file", new=attachment.name))
+            record(issue, by, FieldChange(field="file", new=attachment.name))
         attachment.save()
 
-    commit(key, work)
+    transact(key, work)
     return attachment
 
 
 def remove_file(key: str, attachment_id: str, by: Member) -> Attachment:
-    def work(batch: Batch) -> Attachment:
-        read = partial(Attachment.objects.get, project=key, id=attachment_id)
-        attachment: Attachment = batch.load(read)[0]
+    def work() -> Attachment:
+        attachment = Attachment.objects.get(project=get_project(key).key, id=attachment_id)
         if attachment.number is not None:
             issue = Issue.objects.get(project=key, number=attachment.number)
-            record(batch, issue, by, FieldChange(field="file", old=attachment.name))
+            record(issue, by, FieldChange(field="file", old=attachment.name))
         attachment.delete()
         return attachment
 
-    return commit(key, work)
+    return transact(key, work)

@@ -1,18 +1,17 @@
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from saas.tracker.actions.idempotency import IdempotentRequest
+from saas.tracker.actions.idempotency import create_once
 from saas.tracker.actions.references import follow_references
-from saas.tracker.batch import Batch, commit
 from saas.tracker.documents import DeletedIssue, Event, FieldChange, Issue, IssueFields
 from saas.tracker.history import describe, without_conflicts
 from saas.tracker.inputs import BulkChanges, Invalid, NewIssue, PropertyChanges
 from saas.tracker.projects import get_project, room_for_issues
+from saas.tracker.reading import get_issue
 from saas.tracker.values import LABELS_AN_ISSUE, Person
-from storage_backends import DoesNotExist
+from storage_backends import DoesNotExist, transact
 from tenants import Member, members
 
 EDITABLE = ("title", "body", "status", "priority", "assignee", "labels", "due")
@@ -27,22 +26,17 @@ class Outcome(NamedTuple):
 def create_issue(key: str, new: NewIssue, by: Member, idempotency_key: str = "") -> Issue:
     """Raises Invalid, or QuotaExceeded if the plan is full."""
     fields = {**vars(new), "assignee": _assignee(new.assignee, by)}
-    request = IdempotentRequest(key, by, idempotency_key, new)
 
-    def work(batch: Batch) -> Issue:
-        [earlier] = batch.load(request.earlier)
-        if earlier:
-            return Issue.objects.get(project=key, number=earlier.number)
+    def work() -> Issue:
         check_room(1)
         now = timezone.now()
         issue = Issue(project=key, reporter=Person.of(by), created=now, updated=now, **fields)
-        batch.add(issue)
-        request.remember(issue.number)
-        follow_references(batch, issue, by, issue.body, assigned=True)
+        issue.save()
+        follow_references(issue, by, issue, assigned=True)
         return issue
 
     with room_for_issues() as check_room:
-        return commit(key, work)
+        return create_once(key, by, idempotency_key, work, new)
 
 
 def edit_issue(
@@ -74,39 +68,37 @@ def delete_issues(key: str, selection: BulkChanges, by: Member) -> Outcome:
 def delete_issue(key: str, number: int, by: Member, revision: str | None = None) -> None:
     """Put an issue among the deleted ones, from where it can be restored for a while."""
 
-    def work(batch: Batch) -> None:
-        issue = batch.load_issue(number)
+    def work() -> None:
+        issue = get_issue(key, number)
         if revision is not None:
             issue.expect(revision)
-        record(batch, issue, by, FieldChange(field="deleted"))
-        batch.replace(issue, None)
+        record(issue, by, FieldChange(field="deleted"))
         DeletedIssue(**_fields(issue), deleted_by=Person.of(by)).save()
         issue.delete()
 
-    commit(key, work)
+    transact(key, work)
 
 
 def restore_issue(key: str, number: int, by: Member) -> Issue:
-    def work(batch: Batch) -> Issue:
-        read = partial(DeletedIssue.objects.get, project=key, number=number)
-        [deleted] = batch.load(read)
+    def work() -> Issue:
+        deleted = DeletedIssue.objects.get(project=get_project(key).key, number=number)
         if deleted.expired:
             raise DoesNotExist(f"{deleted.key} has expired.")
         check_room(1)
         issue = Issue(**_fields(deleted))
-        batch.replace(None, issue)
-        record(batch, issue, by, FieldChange(field="restored"))
+        record(issue, by, FieldChange(field="restored"))
         deleted.delete()
         return issue
 
     with room_for_issues() as check_room:
-        return commit(key, work)
+        return transact(key, work)
 
 
-def record(batch: Batch, issue: Issue, by: Member, *changes: FieldChange) -> None:
-    """Add to an issue's history."""
+def record(issue: Issue, by: Member, *changes: FieldChange) -> None:
+    """Add to an issue's history, and save the issue."""
     issue.updated = timezone.now()
-    batch.append(issue, Event(project=issue.project, author=Person.of(by), changes=list(changes)))
+    issue.append(Event(project=issue.project, author=Person.of(by), changes=list(changes)))
+    issue.save()
 
 
 def _each(key: str, numbers: list[int], act: Callable[[int], object]) -> Outcome:
@@ -133,8 +125,8 @@ def _edit(
     revision: str | None,
     seen: Mapping[str, str],
 ) -> Issue:
-    def work(batch: Batch) -> Issue:
-        issue = batch.load_issue(number)
+    def work() -> Issue:
+        issue = get_issue(key, number)
         if revision is not None:
             issue.expect(revision)
         wanted = without_conflicts(issue, values, seen)
@@ -143,13 +135,12 @@ def _edit(
             old = issue.model_copy()
             for name in changed:
                 setattr(issue, name, wanted[name])
-            batch.replace(old, issue)
-            record(batch, issue, by, *(describe(name, old, issue) for name in changed))
+            record(issue, by, *(describe(name, old, issue) for name in changed))
             assigned = old.assigned_to != issue.assigned_to
-            follow_references(batch, issue, by, issue.body, old.body, assigned=assigned)
+            follow_references(issue, by, issue, old.body, assigned=assigned)
         return issue
 
-    return commit(key, work)
+    return transact(key, work)
 
 
 def _values(changes: PropertyChanges, by: Member) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 from saas.tracker import tasks
-from saas.tracker.batch import Batch, commit
 from saas.tracker.documents import Project
 from saas.tracker.inputs import NewProject, ProjectChanges
-from saas.tracker.projects import all_projects
-from storage_backends import AlreadyExists
+from saas.tracker.projects import all_projects, get_project
+from storage_backends import AlreadyExists, atomic, close_numbers, restart_numbers, transact
 from tenants import Refused
 from tenants.quotas import exclusively
 
-# "My issues" and search read every project side by side.
+# Search and the list of all issues read every project side by side.
 MOST_PROJECTS = 200
 
 
@@ -21,7 +20,10 @@ def create_project(new: NewProject, idempotency_key: str = "") -> Project:
                 raise Refused(
                     f"A workspace holds {MOST_PROJECTS} projects. Delete one to add another."
                 )
-            project.save()
+            with atomic():
+                project.save()
+                # A deleted project may have had this key.
+                restart_numbers(new.key)
     except AlreadyExists:
         project = Project.objects.get(key=new.key)
         if project.deleted:
@@ -34,18 +36,24 @@ def create_project(new: NewProject, idempotency_key: str = "") -> Project:
 
 
 def rename_project(key: str, changes: ProjectChanges) -> Project:
-    def work(batch: Batch) -> Project:
-        batch.project.name = changes.name
-        return batch.project
+    def work() -> Project:
+        project = get_project(key)
+        project.name = changes.name
+        project.save()
+        return project
 
-    return commit(key, work)
+    return transact(key, work)
 
 
 def delete_project(key: str) -> None:
     """Hide a project at once. A task then removes all that it holds, for good."""
 
-    def work(batch: Batch) -> None:
-        batch.project.deleted = True
+    def work() -> None:
+        project = get_project(key)
+        project.deleted = True
+        project.save()
+        # A new issue's commit leaves the project alone, so this stops one that is under way.
+        close_numbers(key)
         tasks.purge_project.delay(key)
 
-    commit(key, work)
+    transact(key, work)

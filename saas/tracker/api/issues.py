@@ -13,7 +13,6 @@ from saas.tracker.api.replies import (
 )
 from saas.tracker.documents import DeletedIssue, Issue
 from saas.tracker.inputs import BulkChanges, IssueChanges, NewIssue
-from saas.tracker.projects import all_projects
 from saas.tracker.reading import deleted_issues, get_issue
 from storage_backends import Page
 from tenants import current_member
@@ -74,4 +73,4 @@ def list_deleted_issues(
 @router.get("issues", response=Items[IssueSummary])
 def list_workspace_issues(request: HttpRequest, query: Query[IssueQuery]) -> Page[Issue]:
     """Across every project: `q` searches the workspace, and `assignee=me` gives "My issues"."""
-    return query.of_projects(all_projects(), query.limit, query.cursor)
+    return query.of_workspace(query.limit, query.cursor)

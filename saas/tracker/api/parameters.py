@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from saas.tracker.actions.idempotency import digest
+from saas.tracker.inputs import digest
 from saas.tracker.listing import IssueFilter
 
 

@@ -4,9 +4,8 @@ from ninja import Header, Router
 from saas.tracker.actions import projects as actions
 from saas.tracker.api.parameters import Idempotency
 from saas.tracker.api.replies import Items, ProjectOut
-from saas.tracker.documents import Project
 from saas.tracker.inputs import NewProject, ProjectChanges
-from saas.tracker.projects import all_projects, get_project
+from saas.tracker.projects import Overview, all_projects, get_project, label_counts, with_counts
 from storage_backends import Page
 from tenants import Role, current_member
 
@@ -15,27 +14,27 @@ PROJECT = "projects/{key:key}"
 
 
 @router.get("projects", response=Items[ProjectOut])
-def list_projects(request: HttpRequest) -> Page[Project]:
-    return Page(all_projects(), None)
+def list_projects(request: HttpRequest) -> Page[Overview]:
+    return Page(with_counts(*all_projects()), None)
 
 
 @router.post("projects", response={201: ProjectOut})
 def create_project(
     request: HttpRequest, new: NewProject, idempotency: Header[Idempotency]
-) -> Project:
-    return actions.create_project(new, idempotency.digest)
+) -> Overview:
+    return with_counts(actions.create_project(new, idempotency.digest))[0]
 
 
 @router.get(PROJECT, response=ProjectOut)
-def read_project(request: HttpRequest, key: str) -> Project:
-    return get_project(key)
+def read_project(request: HttpRequest, key: str) -> Overview:
+    return with_counts(get_project(key))[0]
 
 
 @router.patch(PROJECT, response=ProjectOut)
-def rename_project(request: HttpRequest, key: str, changes: ProjectChanges) -> Project:
+def rename_project(request: HttpRequest, key: str, changes: ProjectChanges) -> Overview:
     """Needs the Admin role."""
     current_member().require(Role.ADMIN)
-    return actions.rename_project(key, changes)
+    return with_counts(actions.rename_project(key, changes))[0]
 
 
 @router.delete(PROJECT, response={204: None})
@@ -48,4 +47,4 @@ def delete_project(request: HttpRequest, key: str) -> None:
 @router.get(f"{PROJECT}/labels", response=dict[str, int])
 def list_labels(request: HttpRequest, key: str) -> dict[str, int]:
     """The labels in use, each with its number of issues."""
-    return get_project(key).labels
+    return label_counts(get_project(key).key)

@@ -6,15 +6,14 @@ from typing import Any
 from django.core.files import File
 from django.utils import timezone
 
-from saas.tracker.batch import commit
-from saas.tracker.imports.documents import Import, ImportSource, ImportState
+from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, ImportState
 from saas.tracker.imports.people import People
 from saas.tracker.imports.reading import Mapping, Sheet, Survey, UnreadableFile, survey
 from saas.tracker.imports.reading.problems import quoted
 from saas.tracker.imports.tasks import end_import, run_import
-from saas.tracker.projects import ISSUES, get_project
+from saas.tracker.projects import ISSUES, get_project, with_counts
 from saas.tracker.values import Person
-from storage_backends import atomic, save_file
+from storage_backends import atomic, require, save_file, transact
 from tenants import current_member
 
 PREVIEWS_KEPT_FOR = timedelta(days=7)
@@ -61,8 +60,10 @@ def cancel_import(run: Import) -> None:
 
 
 def _check_ready(project: str, mapping: Mapping, found: Survey) -> None:
-    # Up to one row for each issue may be imported already. The worker checks exactly.
-    certainly_new = found.rows - get_project(project).last_number
+    # Any issue or imported row may be one of these rows. The worker checks exactly.
+    issues = with_counts(get_project(project))[0].total
+    imported = ImportedRow.objects.filter(project=project)[: found.rows].count()
+    certainly_new = found.rows - issues - imported
     if found.question:
         raise UnreadableFile(found.question)
     people = People(mapping.people)
@@ -86,6 +87,9 @@ def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -
 
 def _save(run: Import, source: ImportSource) -> None:
     def save() -> None:
+        if not run.revision:
+            # So that nothing new lands in a project that has been purged meanwhile.
+            require(get_project(run.project))
         run.save()
         source.save()
         if run.running:
@@ -95,8 +99,7 @@ def _save(run: Import, source: ImportSource) -> None:
         with atomic():
             save()
     else:
-        # With the project, so that nothing new lands in one that has been purged meanwhile.
-        commit(run.project, lambda batch: save())
+        transact(run.project, save)
 
 
 def _discard_forgotten(project: str) -> None:

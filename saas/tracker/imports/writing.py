@@ -7,20 +7,18 @@ import time
 from bisect import bisect_right
 from functools import partial
 
-from saas.tracker import batch as batches
-from saas.tracker.batch import Batch
 from saas.tracker.documents import Comment, Issue
 from saas.tracker.imports.checking import read_part
 from saas.tracker.imports.documents import Import, ImportedRow, ImportSource, ImportState
 from saas.tracker.imports.planned import PlannedIssue, earlier_proofs
-from saas.tracker.projects import room_for_issues
-from storage_backends import TooLarge, commit_share
+from saas.tracker.projects import get_project, room_for_issues
+from storage_backends import TooLarge, commit_share, gather, transact
 from tenants import STEP, Refused
 
 # About as many rows as one commit can hold.
 ROWS_AHEAD = 14
-# For the checkpoint and the project's growth.
-RESERVE = 0.035
+# For the checkpoint.
+RESERVE = 0.02
 
 
 def write_some(run: Import, source: ImportSource) -> None:
@@ -50,13 +48,14 @@ class _Step:
 
     def commit(self) -> bool:
         with room_for_issues(ROWS_AHEAD) as self.check_room:
-            return batches.commit(self.project, self.fill)
+            return transact(self.project, self.fill)
 
-    def fill(self, batch: Batch) -> bool:
+    def fill(self) -> bool:
         """Put the next rows in this commit, and return whether the step has more to do."""
         offset = self.position - self.first
         ahead = self.planned[offset : offset + ROWS_AHEAD]
-        run, proofs = batch.load(
+        _, run, proofs = gather(
+            partial(get_project, self.project),
             partial(Import.objects.get, project=self.project, id=self.id),
             partial(earlier_proofs, self.project, ahead),
         )
@@ -66,28 +65,26 @@ class _Step:
             return False
         if run.position != self.position:  # The last attempt did not commit.
             self.position = run.position
-            return self.fill(batch)
+            return self.fill()
         self.row, self.empty, self.added = ahead[0].row, True, 0
-        self.room = 1 - RESERVE - commit_share(batch.project)
+        self.room = 1 - RESERVE
         for planned, proof in zip(ahead, proofs, strict=True):
-            if not self.write(batch, run, planned, proof):
+            if not self.write(run, planned, proof):
                 break
             run.position += 1
         run.save()
         self.position = run.position
         return bool(self.position < self.first + len(self.planned))
 
-    def write(
-        self, batch: Batch, run: Import, planned: PlannedIssue, proof: ImportedRow | None
-    ) -> bool:
+    def write(self, run: Import, planned: PlannedIssue, proof: ImportedRow | None) -> bool:
         """Add what is missing of one row, and return whether all of it fitted."""
         if proof is None:
             issue = Issue(project=self.project, **planned.issue)
-            if not self.take(batches.share_of(issue) + commit_share(planned.proof(issue, 0))):
+            if not self.take(commit_share(issue, planned.proof(issue, 0))):
                 return False
             self.added += 1
             self.check_room(self.added)
-            batch.add(issue)
+            issue.save()
             proof = planned.proof(issue, 0)
             run.imported += 1
         elif proof.comments >= len(planned.comments):
@@ -104,8 +101,10 @@ class _Step:
             comment = Comment(project=self.project, **fields)
             if not self.take(commit_share(comment)):
                 break
-            batch.append(issue, comment)
+            issue.append(comment)
             proof.comments += 1
+        if planned.comments:
+            issue.save()
         proof.save()
         return proof.comments == len(planned.comments)
 

@@ -8,9 +8,8 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from pydantic import BaseModel
 
-from saas.tracker.actions.idempotency import digest
 from saas.tracker.history import EditConflict, mark
-from saas.tracker.inputs import M, validate
+from saas.tracker.inputs import M, digest, validate
 from storage_backends import DoesNotExist, TooLarge, Unavailable
 from tenants import Refused, workspace_root
 

@@ -23,7 +23,7 @@ from saas.tracker.pages.forms import (
     showing,
     split_labels,
 )
-from saas.tracker.projects import get_project
+from saas.tracker.projects import get_project, overview
 from saas.tracker.reading import get_issue, get_thread, timeline_page
 from saas.tracker.values import RESTORABLE_DAYS
 from storage_backends import DoesNotExist
@@ -33,7 +33,7 @@ from tenants import Role, current_member, requires
 @requires(Role.MEMBER)
 def new(request: HttpRequest, key: str) -> HttpResponse:
     if request.method != "POST":
-        context = {"key": key, "project": get_project(key), "form": request.GET.dict()}
+        context = {"key": key, "project": overview(key), "form": request.GET.dict()}
         return render(request, "tracker/issue_new.html", context)
     try:
         fields = parse(NewIssue, request)

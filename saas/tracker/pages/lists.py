@@ -12,7 +12,7 @@ from saas.tracker.actions.issues import delete_issues, edit_issues
 from saas.tracker.inputs import BulkChanges, Invalid, validate
 from saas.tracker.listing import IssueFilter
 from saas.tracker.pages.forms import LISTS, go_back, split_labels
-from saas.tracker.projects import all_projects, get_project
+from saas.tracker.projects import overview
 from saas.tracker.reading import deleted_issues
 from saas.tracker.values import OPEN, RESTORABLE_DAYS, Status
 from storage_backends import gather
@@ -25,7 +25,7 @@ COLUMN = 30
 @requires(Role.VIEWER)
 def issues(request: HttpRequest, key: str) -> HttpResponse:
     filters = IssueFilter.from_query(request.GET, sort="newest")
-    project, page = filters.of_project(key, PAGE, request.GET.get("cursor"))
+    project, page = filters.beside(overview, key, PAGE, request.GET.get("cursor"))
     context = {"project": project, "page": page, "filters": filters, "tab": "issues"}
     return render(request, "tracker/issues.html", context)
 
@@ -35,7 +35,7 @@ def board(request: HttpRequest, key: str) -> HttpResponse:
     filters = IssueFilter.from_query(request.GET).model_copy(update={"sort": "updated", "q": ""})
     columns = [filters.model_copy(update={"status": status.value}) for status in Status]
     reads = (partial(column.page, [key], COLUMN) for column in columns)
-    project, *pages = gather(partial(get_project, key), *reads)
+    project, *pages = gather(partial(overview, key), *reads)
     context = {
         "project": project,
         "filters": filters,
@@ -51,7 +51,7 @@ def board(request: HttpRequest, key: str) -> HttpResponse:
 @requires(Role.VIEWER)
 def mine(request: HttpRequest) -> HttpResponse:
     filters = IssueFilter(assignee="me", sort="newest")
-    page = filters.of_projects(all_projects(), 2 * PAGE, request.GET.get("cursor"))
+    page = filters.of_workspace(2 * PAGE, request.GET.get("cursor"))
     ranked = sorted(page.items, key=lambda issue: issue.urgency)
     groups = [(status, [each for each in ranked if each.status == status]) for status in OPEN[::-1]]
     return render(request, "tracker/mine.html", {"page": page, "groups": groups, "nav": "mine"})
@@ -62,7 +62,7 @@ def search(request: HttpRequest) -> HttpResponse:
     filters = IssueFilter.from_query(request.GET, status="all")
     page = None
     if filters.q.strip():
-        page = filters.of_projects(all_projects(), PAGE, request.GET.get("cursor"))
+        page = filters.of_workspace(PAGE, request.GET.get("cursor"))
         if issue := filters.named(page.items):
             return redirect("issue", issue.project, issue.number)
     return render(request, "tracker/search.html", {"page": page, "filters": filters})

@@ -6,13 +6,14 @@ from django.views.decorators.http import require_POST
 from saas.tracker.actions.projects import create_project, delete_project, rename_project
 from saas.tracker.inputs import NewProject, ProjectChanges
 from saas.tracker.pages.forms import REFUSALS, parse, refuse
-from saas.tracker.projects import all_projects, get_project
+from saas.tracker.projects import all_projects, get_project, with_counts
 from tenants import Role, requires
 
 
 @requires(Role.VIEWER)
 def index(request: HttpRequest) -> HttpResponse:
-    return render(request, "tracker/projects.html", {"projects": all_projects(), "nav": "projects"})
+    projects = with_counts(*all_projects())
+    return render(request, "tracker/projects.html", {"projects": projects, "nav": "projects"})
 
 
 @requires(Role.MEMBER)
@@ -27,7 +28,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @requires(Role.ADMIN)
 def settings(request: HttpRequest, key: str) -> HttpResponse:
-    project = get_project(key)
+    [project] = with_counts(get_project(key))
     context = {"project": project, "tab": "settings"}
     if request.method != "POST":
         return render(request, "tracker/project_settings.html", {**context, "form": project})

@@ -10,7 +10,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from saas.tracker import history, values
-from saas.tracker.documents import FieldChange, Issue, Project, random_id
+from saas.tracker.documents import FieldChange, Issue, random_id
+from saas.tracker.projects import Overview
 from saas.tracker.values import OPEN, Person, Priority, Status
 from tenants import Member, Role, current_member, members
 
@@ -63,7 +64,7 @@ def options(kind: str, selected: str = "") -> dict[str, Any]:
 
 
 @register.inclusion_tag("tracker/options.html")
-def label_options(project: Project | str, selected: str = "") -> dict[str, Any]:
+def label_options(project: Overview | str, selected: str = "") -> dict[str, Any]:
     labels = sorted({*getattr(project, "labels", ()), selected} - {""}, key=str.casefold)
     return {"choices": [(label, label) for label in labels], "selected": selected}
 
@@ -85,7 +86,7 @@ def others(context: template.Context) -> list[Member]:
 
 
 @register.simple_tag
-def offered_labels(project: Project, issue: Issue) -> list[str]:
+def offered_labels(project: Overview, issue: Issue) -> list[str]:
     """Return the issue's labels and the project's most used ones."""
     common = sorted(project.labels, key=lambda label: -project.labels[label])[:LABELS_IN_MENU]
     return sorted({*issue.labels, *common}, key=str.casefold)

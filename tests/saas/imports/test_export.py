@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from saas.tracker import batch
 from saas.tracker.documents import Comment, Issue
 from saas.tracker.values import Person
+from storage_backends import transact
 
 AWKWARD = [
     "=SUM(A1:A9)",
@@ -31,7 +31,7 @@ def filled(web):
         Person(name="=Tester"),
     ]
 
-    def add(commit):
+    def add():
         for i, text in enumerate(AWKWARD[start : start + 5], start):
             issue = Issue(
                 project="WEB",
@@ -46,12 +46,13 @@ def filled(web):
                 alias=f"-{i}",
                 created=moment,
             )
-            commit.add(issue)
-            commit.append(issue, Comment(project="WEB", body=text, author=people[i % 3]))
+            issue.save()
+            issue.append(Comment(project="WEB", body=text, author=people[i % 3]))
+            issue.save()
 
     with web.workspace.enter():
         for start in (0, 5):  # noqa: B007
-            batch.commit("WEB", add)
+            transact("WEB", add)
     return web
 
 

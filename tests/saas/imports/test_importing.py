@@ -7,7 +7,7 @@ import pytest
 
 from saas.tracker.imports import checking
 from saas.tracker.imports.documents import Import
-from saas.tracker.projects import ISSUES, get_project
+from saas.tracker.projects import ISSUES, overview
 from saas.tracker.upkeep import tidy
 from saas.tracker.values import Person
 from tenants import Role
@@ -153,7 +153,7 @@ def test_imports_side_by_side_cannot_pass_the_plans_limit(web, room_for_30):
     web.worker.run()
     assert sorted(web.state(id)["state"] for id in ids) == ["done", "failed"]
     with web.workspace.enter():
-        assert 20 <= get_project("WEB").total == len(web.issues()) <= 30
+        assert 20 <= overview("WEB").total == len(web.issues()) <= 30
 
 
 def test_an_import_that_has_lost_its_task_is_taken_up_again(web):

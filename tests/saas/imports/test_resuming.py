@@ -6,7 +6,6 @@ from itertools import count
 import pytest
 from django.db import connection
 
-from saas.tracker import batch
 from saas.tracker.imports import checking, writing
 from saas.tracker.imports.documents import ImportSource
 from saas.tracker.imports.tasks import run_import
@@ -46,17 +45,17 @@ def assert_whole(web):
 
 
 def test_a_crash_before_or_after_any_commit_loses_and_repeats_nothing(web, monkeypatch):
-    commit, calls = batch.commit, count()
+    commit, calls = writing.transact, count()
 
     def crash(key, work):
-        def die_before_committing(batch):
-            work(batch)
+        def die_before_committing():
+            work()
             raise Killed
 
         commit(key, work if next(calls) % 2 else die_before_committing)
         raise Killed
 
-    monkeypatch.setattr(batch, "commit", crash)
+    monkeypatch.setattr(writing, "transact", crash)
     id = web.start(FILE)
     work_on(web, id)
     assert next(calls) > 10
@@ -117,8 +116,8 @@ def test_issues_of_every_shape_fit_their_commits(web):
 
 
 def test_issues_share_commits(web, monkeypatch):
-    commit, commits = batch.commit, []
-    monkeypatch.setattr(batch, "commit", lambda *args: commits.append(1) or commit(*args))
+    commit, commits = writing.transact, []
+    monkeypatch.setattr(writing, "transact", lambda *args: commits.append(1) or commit(*args))
     monkeypatch.setattr(checking, "PART_BYTES", 10**6)
     web.run("Title\n" + "One\n" * 100)
     assert len(commits) <= 10

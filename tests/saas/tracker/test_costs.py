@@ -2,8 +2,8 @@
 
 import pytest
 
-from saas.tracker import batch, listing, reading
-from saas.tracker.documents import Issue
+from saas.tracker import listing, projects, reading
+from saas.tracker.documents import Issue, Project
 from storage_backends import bulk_save, gather
 from storage_backends.calls import listen
 from tests.saas.tracker.clients import ISSUES
@@ -20,7 +20,7 @@ def round_trips(monkeypatch):
         del calls[before + 1 :]
         return results
 
-    for module in (batch, listing, reading):
+    for module in (listing, projects, reading):
         monkeypatch.setattr(module, "gather", gather_as_one)
 
     def count(request):
@@ -32,7 +32,7 @@ def round_trips(monkeypatch):
     return count
 
 
-def test_list_detail_and_create_take_two_round_trips_and_no_member_list(
+def test_list_detail_and_create_take_few_round_trips_and_no_member_list(
     acme, api, round_trips, django_assert_max_num_queries
 ):
     api.create(labels=["bug"], assignee="me", body="See WEB-1")
@@ -41,11 +41,11 @@ def test_list_detail_and_create_take_two_round_trips_and_no_member_list(
     requests = [
         (1, 2, lambda: api.get(ISSUES)),
         (1, 2, lambda: api.get(f"{ISSUES}/1")),
-        (2, 2, lambda: api.create(labels=["bug"], assignee="me")),
+        (3, 2, lambda: api.create(labels=["bug"], assignee="me")),
         (1, 3, lambda: browser.get(web)),
         (1, 3, lambda: browser.get(f"{web}issues/1/")),
         (1, 3, lambda: browser.get(f"{web}new/")),
-        (2, 3, lambda: browser.post(f"{web}new/", {"title": "New", "idempotency_key": "1"})),
+        (4, 3, lambda: browser.post(f"{web}new/", {"title": "New", "idempotency_key": "1"})),
     ]
     for trips, statements, request in requests:
         with django_assert_max_num_queries(statements):
@@ -90,3 +90,52 @@ def test_a_rare_label_assignee_or_priority_is_found_in_any_order_without_a_scan(
             with listen((calls := []).append):
                 assert api.numbers(f"{query}&{narrowing}") == expected
             assert sum(call.entities for call in calls) < 400
+
+
+def test_the_default_lists_read_one_range(api):
+    for status in ("backlog", "todo", "in_progress") * 3:
+        api.create(status=status)
+    for query in ("", "sort=newest"):
+        with listen((calls := []).append):
+            api.get(f"{ISSUES}?limit=2&{query}")
+        # The project, and the page with one more to tell whether it is the last.
+        assert [len(calls), sum(call.entities for call in calls)] == [2, 4]
+
+
+def test_creating_and_closing_leave_the_project_alone(acme, api):
+    with acme.enter():
+        before = Project.objects.get(key="WEB").revision
+    api.create(labels=["bug"])
+    api.patch(f"{ISSUES}/1", {"status": "done"})
+    with acme.enter():
+        assert Project.objects.get(key="WEB").revision == before
+
+
+@pytest.mark.parametrize("sort", ["newest", "number", "updated", "priority"])
+def test_my_issues_reads_only_the_projects_that_have_some(acme, api, sort):
+    def mine():
+        with listen((calls := []).append):
+            found = api.get(f"issues?assignee=me&sort={sort}")["items"]
+        return sorted(issue["key"] for issue in found), len(calls), sum(c.entities for c in calls)
+
+    api.post("projects", {"key": "OPS", "name": "Operations"}, expect=201)
+    api.post("projects/OPS/issues", {"title": "Mine", "assignee": "me"}, expect=201)
+    api.create(assignee="me")
+    api.create(assignee="me", status="done")
+    before = mine()
+    assert before[0] == ["OPS-1", "WEB-1"]
+    with acme.enter():
+        bulk_save(Project(key=f"P{n}", name="Other") for n in range(30))
+        bulk_save(Issue(project=f"P{n}", title="Other") for n in range(30))
+    assert mine() == before
+    api.delete("projects/OPS")
+    assert mine()[0] == ["WEB-1"]
+
+
+def test_a_rare_status_is_found_without_a_scan(acme, api):
+    with acme.enter():
+        bulk_save(Issue(project="WEB", title="Other") for _ in range(600))
+    api.create(status="backlog")
+    with listen((calls := []).append):
+        assert api.numbers("status=backlog") == [601]
+    assert sum(call.entities for call in calls) < 200

@@ -6,7 +6,6 @@ from html import unescape
 import pytest
 
 from saas.tracker.actions import issues
-from saas.tracker.batch import commit
 from saas.tracker.documents import Issue
 from storage_backends import Unavailable
 from tenants import Role
@@ -88,7 +87,7 @@ def test_typed_text_comes_back_after_a_refusal(acme, api, web, monkeypatch):
 
     invalid = browser.post(f"{web}new/", {"title": " ", "body": "Long story"})
     gone = browser.post(f"{web}issues/1/comments/", {"body": "Long story"})
-    monkeypatch.setattr(issues, "commit", down)
+    monkeypatch.setattr(issues, "create_once", down)
     busy = browser.post(f"{web}new/", {"title": "Fine", "body": "Long story"})
     assert [each.status_code for each in (invalid, gone, busy)] == [422, 404, 503]
     assert all("Long story</textarea>" in each.text for each in (invalid, gone, busy))
@@ -128,10 +127,7 @@ def test_a_read_only_member_gets_no_controls(acme, api, web):
 def test_the_next_page_keeps_the_filter(acme, api, web):
     with acme.enter():
         for status in ("done", "todo") * 52:
-            commit(
-                "WEB",
-                lambda b, status=status: b.add(Issue(project="WEB", title="x", status=status)),
-            )
+            Issue(project="WEB", title="x", status=status).save()
     browser = acme.browser()
     first = browser.get(f"{web}?status=done").text
     second = browser.get(unescape(re.search('href="([^"]+)">Next page', first)[1])).text

@@ -6,8 +6,8 @@ import pytest
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from saas.tracker.batch import commit
-from saas.tracker.documents import Issue, SearchIndex, TextEdit
+from saas.tracker.documents import Issue, Project
+from saas.tracker.legacy import SearchIndex, TextEdit
 from saas.tracker.upkeep import tidy
 from storage_backends import Document, FileName, bulk_save, markers, save_file
 from storage_backends.calls import listen
@@ -125,6 +125,7 @@ def test_the_index_of_the_last_release_blocks_nothing_and_is_removed(
     with acme.enter():
         kept, lost = (save_file(ContentFile(text)) for text in (b"kept", b"lost"))
         OldIndex(project="WEB", segments=[kept, lost], updated=timezone.now()).save()
+        Project.objects.filter(key="WEB").update(has_leftovers=True)
         TextEdit(project="WEB", serial=1, number=1).save()
         current_store().route.source.files.delete(lost)
     tenant_command("export", "acme", tmp_path / "acme.tar.gz")
@@ -142,9 +143,7 @@ def test_the_index_of_the_last_release_blocks_nothing_and_is_removed(
 def test_a_key_or_an_alias_opens_its_issue(acme, api, reindex):
     with acme.enter():
         for alias in ("OLD-7", "OLD-70", "10", "10"):
-            commit(
-                "WEB", lambda b, alias=alias: b.add(Issue(project="WEB", title="x", alias=alias))
-            )
+            Issue(project="WEB", title="x", alias=alias).save()
     browser = acme.browser()
     for _ in range(2):
         for typed, number in {"web-3": 3, " old-7 ": 1, "OLD-70": 2}.items():
