@@ -18,6 +18,8 @@ from storage_backends.retry import with_retries
 # A listing leaves out the detail, so its rows are small.
 LISTING_PAGE = 1000
 ANY_VERSION = "*"
+# Stands for a tenant's and a placement's id in the keys of a roster. Theirs are hexadecimal.
+ROSTER = "roster"
 
 
 @dataclass(slots=True)
@@ -134,6 +136,10 @@ class BasePlacement(ABC):
 
     @abstractmethod
     def partition(self, slot: int) -> Partition: ...
+
+    def roster(self) -> Partition:
+        """Return the partition that says which placements this file, table or container holds."""
+        raise NotImplementedError
 
     def scrub(self) -> bool:
         """Erase what deleted records have left in the engine's own files. False: call again."""

@@ -6,6 +6,7 @@ that term. A commit rewrites it first, so the store itself refuses a writer on a
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
@@ -21,6 +22,8 @@ from storage_backends.errors import ConditionFailed, PlacementGone
 from storage_backends.retry import RETRYABLE, UNANSWERED, with_retries
 
 SLOTS = range(16)
+# The slot whose state speaks for the whole placement; see storage_backends.arbiter.
+ARBITER = 0
 STATE_KEY = keys.join(["c", "state"])
 # The copy fence exists only while an inbound slot is at the copy stage.
 COPY_FENCE_KEY = keys.join(["c", "copy"])
@@ -57,6 +60,35 @@ class KeyRange(NamedTuple):
     page: int = 0
 
 
+class Verdict(StrEnum):
+    PENDING = "pending"
+    CANCELLED = "cancelled"
+    DECIDED = "decided"
+
+
+class Departure(BaseModel, frozen=True):
+    """The latest move away from a placement."""
+
+    term: int
+    # The target's id. A cancelled move has none.
+    successor: str = ""
+    verdict: Verdict = Verdict.PENDING
+
+
+class Deed(BaseModel, frozen=True):
+    """Whose the data is, and whether it may be erased. It moves with the tenant."""
+
+    tenant: str
+    slug: str = ""
+    name: str = ""
+    # It is still being filled from an archive.
+    restoring: bool = False
+    delete_after: datetime | None = None
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
 class State(BaseModel, frozen=True):
     """A slot's state record. This is a stored format."""
 
@@ -82,7 +114,25 @@ class State(BaseModel, frozen=True):
     # Only for reporting: the seconds that opening this target took.
     pause: float = 0.0
 
+    # Only in the arbiter. A tombstone keeps neither, and says whether the tenant was erased.
+    deed: Deed | None = None
+    departure: Departure | None = None
+    erased: bool = False
+
     version: str = Field(default="", exclude=True)
+
+    @property
+    def successor(self) -> str:
+        return self.departure.successor if self.departure else ""
+
+    @property
+    def has_left(self) -> bool:
+        """Say whether the tenant has gone from here, or is bound to."""
+        decided = self.departure is not None and self.departure.verdict is Verdict.DECIDED
+        return decided or self.mode in (Mode.FROZEN, Mode.RETIRED)
+
+    def is_frozen_at(self, term: int) -> bool:
+        return self.mode is Mode.FROZEN and self.term == term
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -152,10 +202,15 @@ def fence_key(term: int) -> str:
     return keys.join(["c", "pass", term])
 
 
-def create_slots(placement: BasePlacement, *, open_at: int | None = None) -> None:
+def create_slots(
+    placement: BasePlacement, *, open_at: int | None = None, deed: Deed | None = None
+) -> None:
     """Insert each slot's state: open under a term, or else inbound. Safe to repeat."""
     state = State(mode=Mode.INBOUND) if open_at is None else State(mode=Mode.OPEN, term=open_at)
-    calls = [partial(_create, Slot(placement, number), state) for number in SLOTS]
+    calls = [
+        partial(_create, Slot(placement, n), state.but(deed=deed if n == ARBITER else None))
+        for n in SLOTS
+    ]
     in_parallel(calls, when=placement.remote)
 
 

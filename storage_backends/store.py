@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, overload
 
-from storage_backends import keys
+from storage_backends import arbiter, keys
 from storage_backends.concurrency import in_parallel, setting
 from storage_backends.contract import (
     LISTING_PAGE,
@@ -127,14 +127,17 @@ class Store:
     def refresh_fence(self, slot: int) -> None:
         """After a fence refused a commit, advance or hand over the slot. Needs no worker."""
         self.refresh()
+        self.confirm()
         route = self.route
         if route.target and self._on_target(route, route.target, slot):
             return
         state = Slot(route.source, slot).advance(route.term)
-        if state.mode is Mode.FROZEN and state.term == route.term and route.target:
+        if state.is_frozen_at(route.term) and route.handing_over:
             await_handover(Transfer(route, slot))
-        elif state.mode is Mode.RETIRED and not self.refresh():
-            raise Unavailable("This workspace's storage has been closed.")
+        elif (state.has_left or state.term > route.term) and not self.refresh():
+            if state.mode is Mode.RETIRED:
+                raise Unavailable("This workspace's storage has been closed.")
+            raise arbiter.StaleRoute
 
     def refresh(self) -> bool:
         """Read the route again, and say whether it changed."""
@@ -143,7 +146,19 @@ class Store:
         return self.route.version != old.version
 
     def refresh_if_old(self) -> bool:
-        return time.monotonic() - self._route_read_at > ROUTE_TRUSTED_FOR and self.refresh()
+        changed = time.monotonic() - self._route_read_at > ROUTE_TRUSTED_FOR and self.refresh()
+        return self.confirm() or changed
+
+    def confirm(self) -> bool:
+        """Make sure that the store has not moved on, and say whether the route had to change.
+
+        Raises StaleRoute if the catalog itself is behind, rather than serve an old copy.
+        """
+        changed = False
+        while arbiter.is_behind(self.route, cached=True):
+            if not (changed := self.refresh()):
+                raise arbiter.StaleRoute
+        return changed
 
     def check_active(self) -> None:
         """Raise NoTenant or WrongTenant unless this store's tenant is the active one."""

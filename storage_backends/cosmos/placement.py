@@ -15,6 +15,7 @@ from storage_backends import calls, limits
 from storage_backends.concurrency import in_parallel
 from storage_backends.contract import (
     ANY_VERSION,
+    ROSTER,
     BasePlacement,
     IndexEntry,
     Partition,
@@ -72,6 +73,10 @@ class CosmosPlacement(BasePlacement):
 
     def partition(self, slot: int) -> Partition:
         layout = Layout(self._tenant, self.id, slot, shared=self.container.shared)
+        return CosmosPartition(self.container, layout, self.pacer)
+
+    def roster(self) -> Partition:
+        layout = Layout(ROSTER, ROSTER, 0, shared=self.container.shared)
         return CosmosPartition(self.container, layout, self.pacer)
 
 

@@ -3,10 +3,11 @@
 import time
 
 from storage_backends.concurrency import both
+from storage_backends.contract import Record
 from storage_backends.moves import journal
 from storage_backends.moves.transfer import Transfer
 from storage_backends.retry import RETRYABLE, Backoff
-from storage_backends.slots import Mode, State
+from storage_backends.slots import ARBITER, Mode, State
 
 # Seconds that a writer leaves to the mover before doing the handover itself, and between polls.
 LOCAL_TIMEOUT, LOCAL_POLL = 0.05, 0.001
@@ -24,7 +25,7 @@ def hand_over(transfer: Transfer) -> float:
             return state.but(mode=Mode.FROZEN)
         return None
 
-    if transfer.source.change(freeze).mode is Mode.FROZEN:
+    if transfer.source.change(freeze).is_frozen_at(transfer.term):
         finish_handover(transfer, started)
     return time.monotonic() - started
 
@@ -46,15 +47,23 @@ def finish_handover(transfer: Transfer, started: float) -> None:
     """Replay a frozen slot's journal and open its target. Any process may, at any time."""
 
     def opened(state: State) -> State:
-        return state.but(mode=Mode.OPEN, term=transfer.term + 1, pause=time.monotonic() - started)
+        pause = time.monotonic() - started
+        return state.but(mode=Mode.OPEN, term=transfer.term + 1, pause=pause, deed=deed)
+
+    def read_source() -> tuple[list[Record], State | None]:
+        # The arbiter's deed goes across in the transaction that opens the target.
+        if transfer.number != ARBITER:
+            return transfer.journal.page(), None
+        return both(transfer.journal.page, transfer.source.state, when=transfer.remote)
 
     backoff = Backoff()
     while True:
         try:
             # A frozen slot's journal cannot grow, so it need not be read after the state.
-            state, entries = both(
-                transfer.target.state, transfer.journal.page, when=transfer.remote
+            state, (entries, frozen) = both(
+                transfer.target.state, read_source, when=transfer.remote
             )
+            deed = frozen.deed if frozen else None
             if state.mode is not Mode.INBOUND:
                 return
             if len(entries) < journal.PAGE:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 
+from storage_backends import arbiter
 from storage_backends.calls import in_background
 from storage_backends.concurrency import in_parallel
 from storage_backends.contract import BasePlacement
@@ -47,20 +48,35 @@ class Progress:
 
 def begin(routes: Routes, target: BasePlacement, term: int) -> None:
     """Start the move numbered `term`, unless it has been started or cancelled."""
-    create_slots(target)
     route = routes.read()
-    if route.term < term and route.target is None:
-        routes.swap(route, ResolvedRoute(term, route.source, target))
+    if route.term >= term or route.target:
+        return
+    begun, source = ResolvedRoute(term, route.source, target), arbiter.read(route.source)
+    if not source.has_left:
+        create_slots(target)
+    elif not arbiter.is_leaving_by(source, begun):
+        raise arbiter.StaleRoute
+    routes.swap(route, begun)
 
 
 def cancel(routes: Routes, term: int) -> bool:
     """End the move numbered `term` on its source, begun or not. False if it is too late."""
-    while True:
-        route = routes.read()
-        if route.term > term or route.handing_over:
-            return False
+    if vetoed := veto(routes, term):
+        leave(routes, term)
+    return vetoed
+
+
+def veto(routes: Routes, term: int) -> bool:
+    """Cancel a move in the store, which has the last word. False if it is too late."""
+    route = routes.read()
+    return route.term <= term and not route.handing_over and arbiter.veto(route.source, term)
+
+
+def leave(routes: Routes, term: int) -> None:
+    """Take the route past a move that the store has cancelled. Any mover may do so too."""
+    while (route := routes.read()).term <= term:
         if routes.swap(route, ResolvedRoute(term + 1, route.source)):
-            return True
+            return
 
 
 def step(routes: Routes, term: int, seconds: float) -> Progress:
@@ -72,6 +88,27 @@ def step(routes: Routes, term: int, seconds: float) -> Progress:
     if route.term != term:
         return Progress(Phase.ENDED)
     assert route.target is not None
+    try:
+        return _step(routes, route, seconds)
+    except arbiter.StaleRoute:
+        if routes.read().term == term:
+            raise
+        return Progress(Phase.ENDED)
+
+
+def _step(routes: Routes, route: ResolvedRoute, seconds: float) -> Progress:
+    assert route.target is not None
+    # The arbiter knows of a move before anything is copied, and of its verdict before any freeze.
+    source = arbiter.record_move(route)
+    if not arbiter.is_leaving_by(source, route):
+        if source.has_left:
+            raise arbiter.StaleRoute
+        if arbiter.veto(route.source, route.term):
+            leave(routes, route.term)
+        return Progress(Phase.ENDED)
+    if source.has_left and not route.handing_over:
+        routes.swap(route, replace(route, handing_over=True))
+        return Progress(Phase.HANDING_OVER)
     transfers = [Transfer(route, number) for number in SLOTS]
     reads = [partial(with_retries, transfer.target.state) for transfer in transfers]
     slots = list(zip(transfers, in_parallel(reads, when=route.target.remote), strict=True))
@@ -101,6 +138,9 @@ def _prepare(
         states = in_parallel(work, when=parallel)
         copying = any(state.stage in (SlotStage.COUNT, SlotStage.COPY) for state in states)
         return _progress(Phase.COPYING if copying else Phase.VERIFYING, states)
+    # A slot past this term could never be frozen, and its journal would be incomplete.
+    if any(state.term != route.term for state in arbiter.states_of(route.source)):
+        raise arbiter.StaleRoute
     decided = routes.swap(route, replace(route, handing_over=True))
     return _progress(Phase.HANDING_OVER if decided else Phase.VERIFYING, states)
 
@@ -111,7 +151,7 @@ def _hand_over(
     assert route.target is not None
     states = [state for _, state in slots]
     # The route goes on only when the target itself has said that every slot is open.
-    if all(state.mode is Mode.OPEN for state in states):
+    if all(state.mode is not Mode.INBOUND for state in states):
         routes.swap(route, ResolvedRoute(route.term + 1, route.target))
         return _progress(Phase.ENDED, states)
     pauses = {}

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from storage_backends import keys, limits
+from storage_backends import arbiter, keys, limits
 from storage_backends.calls import in_background
 from storage_backends.concurrency import in_parallel
 from storage_backends.contract import BasePlacement, Write
@@ -12,13 +12,26 @@ from storage_backends.errors import PlacementGone, StorageError
 from storage_backends.moves import journal
 from storage_backends.retry import RETRYABLE, Backoff, with_retries
 from storage_backends.routes import ResolvedRoute
-from storage_backends.slots import SLOTS, Mode, Slot, State
+from storage_backends.slots import ARBITER, SLOTS, Mode, Slot, State
 
 PAGE = 200
 
 
 class StillOpen(StorageError):
-    """A placement that was to be purged still accepts writes."""
+    """A placement that was to be purged still accepts writes, or may yet be needed."""
+
+
+def confirm_unused(placement: BasePlacement, home: BasePlacement) -> None:
+    """Raise StillOpen unless `home` shows that it holds the whole tenant, and will not go here.
+
+    A slot is open in one placement at most, so then this one holds nothing that is needed.
+    """
+    states = []
+    with suppress(PlacementGone):
+        states = arbiter.states_of(home)
+    open_ = {state.mode for state in states} == {Mode.OPEN}
+    if not open_ or placement.id in (home.id, states[ARBITER].successor):
+        raise StillOpen(f"Placement {placement.id} may still be needed, and was left alone.")
 
 
 def retire(placement: BasePlacement, *, even_if_open: bool = False) -> None:
@@ -61,6 +74,9 @@ def purge_journals(route: ResolvedRoute, seconds: float) -> bool:
     """Delete the journals of earlier terms for about this long. False means: call again."""
     if route.target:
         # An export may be reading them. Whatever is under way clears them when it has ended.
+        return True
+    if arbiter.is_behind(route):
+        # They may belong to a move that this route does not know of.
         return True
     deadline = time.monotonic() + seconds
     with in_background():

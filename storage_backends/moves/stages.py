@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+from storage_backends.arbiter import StaleRoute
 from storage_backends.contract import Record
 from storage_backends.errors import ConditionFailed
 from storage_backends.moves import journal
@@ -35,7 +36,7 @@ class StageRunner:
             stage is SlotStage.COUNT
             and transfer.source.advance(transfer.term).term != transfer.term
         ):
-            return state
+            raise StaleRoute
 
         def work(state: State) -> tuple[State, bool]:
             if state.stage is not stage:

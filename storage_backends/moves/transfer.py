@@ -35,7 +35,7 @@ class Mismatch(Unavailable):
 class Transfer:
     def __init__(self, route: ResolvedRoute, number: int) -> None:
         assert route.target is not None
-        self.term = route.term
+        self.term, self.number = route.term, number
         self.source = Slot(route.source, number)
         self.target = Slot(route.target, number)
         self.journal = journal.Journal(self.source.partition, route.term)

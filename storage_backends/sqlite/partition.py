@@ -13,6 +13,7 @@ from pydantic_core import from_json, to_json
 from storage_backends import calls, disk
 from storage_backends.contract import (
     ANY_VERSION,
+    ROSTER,
     BasePlacement,
     IndexEntry,
     Partition,
@@ -62,6 +63,9 @@ class SQLitePlacement(BasePlacement):
 
     def partition(self, slot: int) -> Partition:
         return SQLitePartition(self._path, self.id, slot, self.pacer)
+
+    def roster(self) -> Partition:
+        return SQLitePartition(self._path, ROSTER, 0, self.pacer)
 
     def scrub(self) -> bool:
         # Deleted pages are zeroed, but their earlier images stay in the log until it is emptied.

@@ -12,7 +12,7 @@ from django.core.files.storage import Storage
 
 from storage_backends import calls, limits
 from storage_backends.concurrency import in_parallel
-from storage_backends.contract import BasePlacement, IndexEntry, Partition, Record, Write
+from storage_backends.contract import ROSTER, BasePlacement, IndexEntry, Partition, Record, Write
 from storage_backends.errors import (
     ConditionFailed,
     PlacementGone,
@@ -44,6 +44,9 @@ class TablesPlacement(BasePlacement):
 
     def partition(self, slot: int) -> Partition:
         return TablesPartition(self.table, f"{self.key_prefix}{slot:x}", slot)
+
+    def roster(self) -> Partition:
+        return TablesPartition(self.table, ROSTER, 0)
 
 
 class TablesPartition(Partition):

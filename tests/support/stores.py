@@ -3,6 +3,7 @@
 import secrets
 import threading
 
+from storage_backends import arbiter
 from storage_backends.moves import mover
 from storage_backends.routes import ResolvedRoute
 from storage_backends.slots import create_slots
@@ -20,6 +21,7 @@ class MemoryRoutes:
         create_slots(placement, open_at=1)
         self.tenant = new_id()
         self.route = ResolvedRoute(1, placement)
+        arbiter.trust(self.route)
         self._lock = threading.Lock()
 
     def read(self):

@@ -74,6 +74,7 @@ class World:
             if name.startswith("storage_backends."):
                 for attribute in stand_ins.keys() & vars(module).keys():
                     patch.setattr(module, attribute, stand_ins[attribute])
+        patch.setattr("storage_backends.arbiter._confirmed", {})
         patch.setattr("storage_backends.moves.journal.PAGE", self.random.choice([2, 3, 6, 90]))
 
     # The operator, and the sweep that replaces dead movers.
