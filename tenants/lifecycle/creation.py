@@ -10,15 +10,18 @@ from django.core.validators import EmailValidator
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from storage_backends import Unavailable
+from storage_backends import Unavailable, arbiter
+from storage_backends.routes import ResolvedRoute
 from storage_backends.slots import create_slots
 from tenants.accounts import accounts, email_of, update_profile
 from tenants.background import Again, upkeep_task
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_indexes
-from tenants.models import Membership, Role, Route, Tenant
+from tenants.lifecycle.deeds import deed_of
+from tenants.models import Membership, Placement, Role, Route, Tenant
 from tenants.provisioning import allocate, connect, is_instant, provision
+from tenants.provisioning.roster import enrol
 from tenants.tiers import get_tier
 
 # Seconds for which new storage may refuse calls, while Azure spreads its role assignments.
@@ -63,20 +66,34 @@ def register_tenant(
         tenant.clean_fields()
         with transaction.atomic():
             tenant.save(force_insert=True)
-            user = user_for(owner) if isinstance(owner, str) else owner
-            email = email_of(user)
-            awaits_proof = isinstance(owner, str) and not accounts().has_proved(user, email)
-            tenant.memberships.create(
-                user=user, role=Role.OWNER, email=email, awaits_proof=awaits_proof
-            )
+            member = add_owner(tenant, owner)
             allocate(tenant, get_tier(tier), region=region, key_uri=key_uri)
-            summary = f"Created the workspace, with {email} as owner"
-            announce(tenant, "workspace.created", summary, by=user if by_owner else None)
+            summary = f"Created the workspace, with {member.email} as owner"
+            announce(tenant, "workspace.created", summary, by=member.user if by_owner else None)
     except ValidationError as error:
         raise Refused(" ".join(error.messages)) from error
     except IntegrityError as error:
         raise Refused(f"A workspace already has the address {slug}.") from error
     return tenant
+
+
+def add_owner(tenant: Tenant, owner: Any) -> Membership:
+    """`owner` is as for register_tenant(). Raises Refused."""
+    try:
+        user = user_for(owner) if isinstance(owner, str) else owner
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
+    email = email_of(user)
+    awaits_proof = isinstance(owner, str) and not accounts().has_proved(user, email)
+    return tenant.memberships.create(
+        user=user, role=Role.OWNER, email=email, awaits_proof=awaits_proof
+    )
+
+
+def slug_for(tenant: Tenant, wanted: str) -> str:
+    """Return the address that a tenant had, or one like it if another has taken that."""
+    taken = Tenant.objects.filter(slug=wanted).exclude(pk=tenant.pk).exists()
+    return f"{wanted[:31]}-{tenant.pk.hex[:8]}" if taken else wanted
 
 
 def prepare_tenant(tenant: Tenant) -> bool:
@@ -86,8 +103,13 @@ def prepare_tenant(tenant: Tenant) -> bool:
     placement = tenant.placements.earliest("created")
     if not provision(placement):
         return False
-    create_slots(connect(placement), open_at=1)
+    enrol(placement)
+    create_slots(connect(placement), open_at=1, deed=deed_of(tenant))
+    # The slots were there already if this catalog has been restored from before they were made.
+    if arbiter.is_behind(ResolvedRoute(1, connect(placement))):
+        raise arbiter.StaleRoute
     with transaction.atomic():
+        Placement.objects.filter(pk=placement.pk).update(recorded=True)
         route = {"source": placement, "indexes": declared_indexes()}
         Route.objects.get_or_create(tenant=tenant, defaults=route)
         preparing = Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.PREPARING)

@@ -9,17 +9,22 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from storage_backends.errors import PlacementGone
+from storage_backends.arbiter import StaleRoute
+from storage_backends.errors import PlacementGone, Unavailable
+from storage_backends.moves import deeds, recovery
 from storage_backends.moves.purge import purge
+from storage_backends.slots import Deed, Mode
 from tenants.background import STEP, Again, upkeep_task
 from tenants.conf import Lifecycle
 from tenants.errors import Refused
 from tenants.events import announce, notify_owners
 from tenants.exclusion import lock_route
-from tenants.models import Job, Operation, Placement, Tenant
+from tenants.lifecycle.deeds import amend, is_locked_out
+from tenants.models import Job, Operation, Placement, Route, Stage, Tenant
 from tenants.models.removal import Blocked, Removal, uninstalled_apps
 from tenants.moves.cleanup import stop_move
 from tenants.provisioning import connect, release
+from tenants.routes import CatalogRoutes
 from tenants.web.links import workspace_url
 
 # Longer than any request can last. Retired slots refuse a late commit, but nothing refuses a late
@@ -39,6 +44,7 @@ def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None 
     wait = timedelta(seconds=Lifecycle.get().deletion_wait) if wait is None else wait
     due = timezone.now() + wait
     when = f"{due:%-d %B %Y at %H:%M} UTC"
+    amend(tenant, lambda deed: deed.but(delete_after=min(due, deed.delete_after or due)))
     with transaction.atomic():
         row = Tenant.objects.filter(pk=tenant.pk).exclude(state=Tenant.State.DELETING)
         if not row.exclude(delete_after__lte=due).update(delete_after=due):
@@ -55,9 +61,10 @@ def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None 
 
 def cancel_deletion(tenant: Tenant, *, by: Any = None) -> None:
     """Open the workspace again. Raises Refused once the deletion has begun."""
+    waiting = Tenant.objects.filter(pk=tenant.pk).exclude(delete_after=None)
+    kept = waiting.exists() and amend(tenant, lambda deed: deed.but(delete_after=None))
     with transaction.atomic():
-        waiting = Tenant.objects.filter(pk=tenant.pk).exclude(delete_after=None)
-        if not waiting.update(delete_after=None, deletion_problem=""):
+        if not kept or not waiting.update(delete_after=None, deletion_problem=""):
             raise Refused("This workspace has no deletion that can be cancelled.")
         announce(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
     tenant.delete_after = None
@@ -71,6 +78,11 @@ def what_blocks_deletion(tenant: Tenant) -> str:
     except Blocked as error:
         return str(error)
     return ""
+
+
+def is_due(deed: Deed | None) -> bool:
+    """Say whether a deed allows an erasure. Without one, as in format 1, the catalog decides."""
+    return deed is None or (deed.delete_after is not None and deed.delete_after <= timezone.now())
 
 
 @upkeep_task
@@ -105,7 +117,11 @@ def _advance(tenant: Tenant) -> bool:
     if Tenant.objects.filter(pk=tenant.pk, delete_after__lte=timezone.now()).exists():
         if not _end_move(tenant):
             return False
-        _close(tenant)
+        _removal(tenant).check(SUBJECT)
+        if deed := _ask_store(tenant):
+            _follow(tenant, deed)
+            return True
+        close(tenant)
     deletion = tenant.operations.filter(kind=Operation.Kind.DELETION).first()
     if deletion is None:
         return True
@@ -120,12 +136,52 @@ def _end_move(tenant: Tenant) -> bool:
     if move is None:
         return True
     if move.ended is None:
-        stop_move(move)
+        try:
+            stop_move(move)
+        except Unavailable as error:
+            if not is_locked_out(tenant, error):
+                raise
     return not move.jobs.filter(lane__isnull=False, overdue__gt=timezone.now()).exists()
 
 
-def _close(tenant: Tenant) -> None:
-    """Pass the point of no return. Only the placements and a nameless tenant stay.
+def _ask_store(tenant: Tenant) -> Deed | None:
+    """Have the store agree to the erasure, for good. Returns its deed if it does not."""
+    try:
+        if Route.objects.filter(pk=tenant.pk).exists():
+            return deeds.erase(CatalogRoutes(tenant.pk), is_due)
+    except StaleRoute as error:
+        raise Blocked(str(error)) from error
+    except Unavailable as error:
+        if not is_locked_out(tenant, error):
+            raise
+    # There is no arbiter to ask, so at least no placement may say that it is in use.
+    for placement in tenant.placements.exclude(state=Placement.State.PURGED):
+        try:
+            found = recovery.inspect(connect(placement))
+        except Unavailable as error:
+            if placement.stage == Stage.REACHED and not is_locked_out(tenant, error):
+                raise
+            continue
+        unrouted = tenant.state in (Tenant.State.PREPARING, Tenant.State.RESTORING)
+        moved = unrouted and found.states and found.arbiter.mode is Mode.FROZEN
+        if moved or (found.is_live and not is_due(found.arbiter.deed)):
+            raise Blocked(str(StaleRoute()))
+    return None
+
+
+def _follow(tenant: Tenant, deed: Deed) -> None:
+    """Take the store's date: the catalog is from before a cancellation."""
+    with transaction.atomic():
+        due = Tenant.objects.filter(pk=tenant.pk, delete_after__lte=timezone.now())
+        if (
+            due.update(delete_after=deed.delete_after, deletion_problem="")
+            and not deed.delete_after
+        ):
+            announce(tenant, "deletion.cancelled", "Kept the workspace, as its storage records")
+
+
+def close(tenant: Tenant) -> None:
+    """Follow the store past the point of no return. Only the placements and a nameless tenant stay.
 
     Raises Blocked, having changed nothing.
     """

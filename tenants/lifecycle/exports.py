@@ -13,6 +13,7 @@ from storage_backends.errors import PlacementGone, Unavailable
 from storage_backends.exports import export, snapshot
 from storage_backends.exports.archive import Header
 from storage_backends.exports.pieces import Pieces
+from storage_backends.store import Store
 from tenants.background import STEP, Again, upkeep_task
 from tenants.background.queue import heartbeat
 from tenants.background.tasks import run_job
@@ -128,6 +129,7 @@ def _collect(operation: Operation) -> StoredExport:
     """Take one step towards the stage "pack"."""
     routes = CatalogRoutes(operation.tenant_id)
     if not operation.checkpoint:
+        Store(operation.tenant_id.hex, routes, routes.read()).confirm()
         with transaction.atomic():
             lock_route(operation.tenant_id)
             header = Header(name=operation.tenant.name, exported=timezone.now())

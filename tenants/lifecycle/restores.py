@@ -7,17 +7,19 @@ from typing import IO
 from django.core.exceptions import ValidationError
 from django.core.validators import EmailValidator
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from storage_backends.exports.restore import Checked, checked
-from tenants.background import upkeep_task
+from tenants.background import Again, upkeep_task
 from tenants.background.queue import heartbeat
 from tenants.conf import Lifecycle
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.indexes import declared_marks
-from tenants.lifecycle.creation import prepare_tenant, register_tenant
+from tenants.lifecycle.creation import prepare_tenant, register_tenant, slug_for
 from tenants.lifecycle.declarations import finish_deletions
+from tenants.lifecycle.deeds import amend
 from tenants.lifecycle.erasure import erase, erase_now
 from tenants.models import Operation, Tenant
 from tenants.routes import CatalogRoutes
@@ -54,7 +56,9 @@ def restore_tenant(
                 content.write_to(CatalogRoutes(tenant.pk).read())
                 _open(tenant, slug, content)
         except BaseException:
-            abandon(tenant)
+            if _restoring(tenant).exists():
+                amend(tenant, lambda deed: deed.but(delete_after=timezone.now()))
+                _restoring(tenant).update(delete_after=timezone.now())
             erase_now(tenant)
             raise
     cleanup.delete()
@@ -64,9 +68,27 @@ def restore_tenant(
 @upkeep_task
 def abandon(tenant: Tenant) -> None:
     """Have a tenant deleted, unless its restore has been finished."""
-    restoring = Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.RESTORING)
-    if restoring.update(delete_after=timezone.now()):
-        erase.schedule(tenant, 0)
+    if not _restoring(tenant).exists():
+        return
+    # Only the store can tell: this catalog may be from before the restore ended, or had a route.
+    if not prepare_tenant(tenant):
+        raise Again(after=2)
+    now = timezone.now()
+    deed = amend(tenant, lambda deed: deed.but(delete_after=now) if deed.restoring else deed)
+    with transaction.atomic():
+        if deed is None or deed.restoring:
+            _restoring(tenant).update(delete_after=now)
+            erase.enqueue(tenant)
+        elif _restoring(tenant).update(
+            state=Tenant.State.ACTIVE,
+            slug=slug_for(tenant, deed.slug),
+            delete_after=deed.delete_after,
+        ):
+            tenant.operations.filter(kind=Operation.Kind.RESTORE).delete()
+
+
+def _restoring(tenant: Tenant) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.RESTORING)
 
 
 def _check_request(slug: str, owner: str) -> None:
@@ -78,10 +100,14 @@ def _check_request(slug: str, owner: str) -> None:
 
 
 def _open(tenant: Tenant, slug: str, content: Checked) -> None:
-    restoring = Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.RESTORING, delete_after=None)
+    restoring = _restoring(tenant).filter(delete_after=None)
+    deed = amend(
+        tenant, lambda deed: deed if deed.delete_after else deed.but(restoring=False, slug=slug)
+    )
     try:
         with transaction.atomic():
-            if not restoring.update(state=Tenant.State.ACTIVE, slug=slug):
+            whole = deed is not None and not deed.restoring
+            if not (whole and restoring.update(state=Tenant.State.ACTIVE, slug=slug)):
                 raise Refused("The restore stalled for so long that it was given up. Try again.")
             tenant.operations.all().delete()
             if content.rebuild.has_deletions:

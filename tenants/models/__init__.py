@@ -2,7 +2,16 @@
 
 from tenants.models.jobs import Job, Operation, subject_of
 from tenants.models.moves import Move
-from tenants.models.placements import Account, Placement, Pool, Resource, RoomLock, Route, Stage
+from tenants.models.placements import (
+    Account,
+    Inventory,
+    Placement,
+    Pool,
+    Resource,
+    RoomLock,
+    Route,
+    Stage,
+)
 from tenants.models.quotas import PendingUpload, QuotaLease
 from tenants.models.schemas import DocumentShape
 from tenants.models.tenants import ApiToken, Membership, Profile, Role, Tenant
@@ -11,6 +20,7 @@ __all__ = [
     "Account",
     "ApiToken",
     "DocumentShape",
+    "Inventory",
     "Job",
     "Membership",
     "Move",

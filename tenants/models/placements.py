@@ -1,6 +1,7 @@
 """Where data lies: accounts hold pools, pools hold placements, and a route picks a placement."""
 
 import secrets
+import uuid
 
 from django.db import models
 from django.utils import timezone
@@ -158,6 +159,17 @@ class RoomLock(models.Model):
         cls.objects.select_for_update().get_or_create(pk=1)
 
 
+class Inventory(models.Model):
+    """The provisioning worker's list of the resource group. It lasts while someone waits for it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    # By `service/account`: its tables, or each `database/container`.
+    contents = models.JSONField(default=dict, blank=True)
+
+    def __str__(self) -> str:
+        return f"Inventory {self.pk}"
+
+
 def new_placement_id() -> str:
     return secrets.token_hex(6)
 
@@ -181,6 +193,8 @@ class Placement(Resource):
     throughput_bucket = models.PositiveSmallIntegerField(null=True, blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)
     purge_after = models.DateTimeField(null=True, blank=True, db_index=True)
+    # Whether its store has its label and its tenant's deed, as the catalog now has them.
+    recorded = models.BooleanField(default=False, db_default=False, db_index=True)
 
     def __str__(self) -> str:
         return self.id

@@ -32,6 +32,8 @@ class Tenant(models.Model):
         RESTORING = "restoring"
         ACTIVE = "active"
         DELETING = "deleting"
+        # `tenant reconcile` found no store that holds it, so it has no route.
+        LOST = "lost"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     slug = models.CharField(

@@ -1,5 +1,6 @@
 """Record how a move ended, and clear away retired placements, journals and commit markers."""
 
+import logging
 from datetime import timedelta
 
 from django.db import transaction
@@ -7,15 +8,17 @@ from django.utils import timezone
 
 from storage_backends import markers
 from storage_backends.moves import mover
-from storage_backends.moves.purge import purge_journals
+from storage_backends.moves.purge import StillOpen, confirm_unused, purge_journals
 from tenants.background import STEP, Again, for_each_tenant, periodic, upkeep_task
 from tenants.background.outbox import has_unsettled_commits
 from tenants.background.queue import enqueue
 from tenants.conf import Core
 from tenants.models import Move, Placement, Route, Tenant
 from tenants.moves.signals import move_ended
-from tenants.provisioning import release
+from tenants.provisioning import connect, release
 from tenants.routes import CatalogRoutes, route_from
+
+logger = logging.getLogger(__name__)
 
 # Nobody ever read from an abandoned target, so it need only outlast uploads that are under way.
 ABANDONED_KEPT_FOR = 600.0
@@ -25,11 +28,15 @@ PURGE_AGAIN_AFTER = timedelta(hours=1)
 
 def stop_move(move: Move, *, problem: str = "") -> bool:
     """Leave the tenant where it was; with a `problem`, as a failure. False if it is too late."""
+    routes = CatalogRoutes(move.tenant_id)
+    if not (move.in_place or mover.veto(routes, move.term)):
+        return False
     # One transaction, so that no crash can part the route from the reason.
     with transaction.atomic():
-        if stopped := move.in_place or mover.cancel(CatalogRoutes(move.tenant_id), move.term):
-            end_move(move, problem=problem)
-    return stopped
+        if not move.in_place:
+            mover.leave(routes, move.term)
+        end_move(move, problem=problem)
+    return True
 
 
 def end_move(move: Move, *, problem: str = "") -> None:
@@ -73,8 +80,17 @@ def purge_retired_placements() -> None:
 
 @upkeep_task
 def purge_placement(tenant: Tenant, placement_id: str) -> None:
-    placement = tenant.placements.filter(pk=placement_id).first()
-    if placement and not release(placement, STEP):
+    placement = tenant.placements.filter(pk=placement_id, state=Placement.State.RETIRED).first()
+    route = Route.objects.filter(pk=tenant.pk).first()
+    if placement is None or route is None:
+        return
+    try:
+        confirm_unused(connect(placement), connect(route.source))
+    except StillOpen as error:
+        # As during a later handover. purge_retired_placements() asks again.
+        logger.warning("%s", error)
+        return
+    if not release(placement, STEP):
         raise Again(after=1)
 
 

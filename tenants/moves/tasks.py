@@ -6,6 +6,7 @@ from typing import NoReturn
 from django.utils import timezone
 
 from storage_backends import Unavailable
+from storage_backends.arbiter import StaleRoute
 from storage_backends.moves import mover
 from storage_backends.moves.transfer import Mismatch
 from tenants.background import STEP, Again, upkeep_task
@@ -13,6 +14,7 @@ from tenants.errors import Refused
 from tenants.models import Move, Tenant
 from tenants.moves.cleanup import end_move, purge_placement, stop_move
 from tenants.provisioning import change_tier, connect, provision
+from tenants.provisioning.roster import enrol
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier
 
@@ -35,6 +37,8 @@ def advance_move(tenant: Tenant, move_id: int) -> None:
         except (Mismatch, Refused) as error:
             if not stop_move(move, problem=str(error)):
                 _wait(move, str(error))
+        except StaleRoute as error:
+            _wait(move, str(error), WAIT_AFTER_ERROR)
         except Unavailable as error:
             _wait(move, str(error))
     if move and move.started is None and not move.in_place:
@@ -58,6 +62,7 @@ def _step(move: Move) -> None:
         if not provision(move.target):
             _wait(move)
         if _report(move, started=timezone.now()):
+            enrol(move.target)
             mover.begin(routes, connect(move.target), move.term)
         return
     progress = mover.step(routes, move.term, REPORT_EVERY)
@@ -79,12 +84,13 @@ def _step(move: Move) -> None:
 def _change_in_place(move: Move) -> None:
     if not change_tier(move.target, get_tier(move.to_tier)):
         _wait(move)
+    enrol(move.target)
     end_move(move)
 
 
-def _wait(move: Move, problem: str = "") -> NoReturn:
+def _wait(move: Move, problem: str = "", seconds: float = WAIT) -> NoReturn:
     _report(move, problem=problem)
-    raise Again(after=WAIT)
+    raise Again(after=seconds)
 
 
 def _report(move: Move, problem: str = "", **facts: object) -> bool:

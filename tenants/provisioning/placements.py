@@ -19,6 +19,7 @@ from tenants.provisioning.building import (
 )
 from tenants.provisioning.engines import engine_of
 from tenants.provisioning.pools import inherited
+from tenants.provisioning.roster import strike_off
 from tenants.stores import connect
 
 # Azure says that a role assignment can take ten minutes to be honoured.
@@ -110,5 +111,8 @@ def _empty(placement: Placement, seconds: float, even_if_open: bool) -> bool:
         if not (placement.key_uri and engine_of(placement).is_key_revoked(error)):
             raise
     with suppress(PlacementGone):
-        return not placement.model.shared or purge(stored, seconds)
+        if placement.model.shared:
+            if not purge(stored, seconds):
+                return False
+            strike_off(placement)
     return True

@@ -57,7 +57,7 @@ def check_entry(request: HttpRequest, membership: Membership) -> None:
         message = "This workspace requires two-factor login. Turn it on for your account."
         raise KeptOut(message, "second_factor", tenant)
     if tenant.state != Tenant.State.ACTIVE:
-        doing = "restored" if tenant.state == Tenant.State.RESTORING else "prepared"
+        doing = "prepared" if tenant.state == Tenant.State.PREPARING else "restored"
         raise NotReady(f"This workspace is being {doing}.", "waiting", tenant)
 
 

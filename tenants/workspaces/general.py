@@ -11,6 +11,7 @@ from storage_backends import Unavailable
 from tenants.accounts import profile_of
 from tenants.errors import Refused
 from tenants.lifecycle.creation import prepare, prepare_tenant, register_tenant
+from tenants.lifecycle.deeds import record_tenant
 from tenants.models import Membership, Tenant
 from tenants.provisioning import is_instant
 from tenants.ratelimits import RateLimit
@@ -43,6 +44,7 @@ def free_slug(name: str) -> str:
 def rename(name: str, *, by: Membership) -> None:
     """Change the name alone. The slug stays, so every link keeps working."""
     if Tenant.objects.filter(pk=by.tenant_id).exclude(name=name).update(name=name):
+        record_tenant.enqueue(by.tenant)
         summary = f"Renamed the workspace from “{by.tenant.name}” to “{name}”"
         record(by.tenant, "workspace.renamed", summary, by=by.user)
 

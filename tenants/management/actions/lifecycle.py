@@ -1,21 +1,21 @@
-"""tenant export, restore, suspend, resume, delete and reconcile."""
+"""tenant export, restore, suspend, resume, delete, reconcile and adopt."""
 
 import time
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
+from django.core.management import call_command
 from django.core.management.base import OutputWrapper
+from django.db import connection
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from storage_backends import Unavailable
 from storage_backends.files.local import written_whole
 from tenants.errors import Refused
 from tenants.exclusion import Busy
-from tenants.lifecycle import erasure, exports, suspension
+from tenants.lifecycle import erasure, exports, reconciliation, suspension
 from tenants.lifecycle.erasure import erase_now
-from tenants.lifecycle.reconciliation import reconcile_route
 from tenants.lifecycle.restores import restore_tenant
 from tenants.management.actions import Options, add_action, tenant_of
 from tenants.management.actions.workspaces import explain_proof
@@ -42,7 +42,15 @@ def add_actions(actions: Any) -> None:
     choice.add_argument("--cancel", action="store_true", help="keep the workspace after all")
     parser.add_argument("--now", action="store_true", help="skip the waiting period")
 
-    add_action(actions, "reconcile", reconcile, slug=False)
+    parser = add_action(actions, "reconcile", reconcile, slug=False)
+    parser.add_argument(
+        "--timeout", type=float, default=60, help="seconds to wait for the provisioning worker"
+    )
+    parser.add_argument(
+        "--discard", action="append", default=[], metavar="PLACEMENT", help="purge a second copy"
+    )
+
+    add_action(actions, "adopt", adopt).add_argument("--owner", required=True, metavar="EMAIL")
 
 
 def export(out: OutputWrapper, options: Options) -> None:
@@ -110,18 +118,26 @@ def delete(out: OutputWrapper, options: Options) -> None:
 
 
 def reconcile(out: OutputWrapper, options: Options) -> None:
-    """After restoring the catalog, bring each route up to date with its store."""
-    left = []
-    for tenant in Tenant.objects.filter(state=Tenant.State.ACTIVE).iterator():
-        try:
-            if reconcile_route(tenant):
-                out.write(f"{tenant.slug}: its route was behind, and is now up to date.")
-        except (Refused, Unavailable) as error:
-            out.write(f"{tenant.slug}: {error}")
-            left.append(tenant.slug)
+    """After restoring or losing the catalog, put every route right from the stores."""
+    if Tenant._meta.db_table not in connection.introspection.table_names():
+        out.write("The catalog is empty, so its tables are made first.")
+        call_command("migrate", verbosity=0, interactive=False)
+    left = {}
+    for finding in reconciliation.reconcile(options["timeout"], options["discard"]):
+        out.write(f"{finding.subject}: {finding.text}")
+        if finding.needs_person:
+            left[finding.subject] = True
     if left:
         raise Refused(f"These need your attention: {', '.join(left)}.")
     out.write("Every route agrees with its store.")
+
+
+def adopt(out: OutputWrapper, options: Options) -> None:
+    """Name the owner of a workspace that `reconcile` recovered, and open it."""
+    tenant = tenant_of(options)
+    reconciliation.adopt(tenant, options["owner"])
+    out.write(f"Opened {workspace_url(tenant=tenant)}")
+    explain_proof(out, tenant)
 
 
 def _amount(records: int, files: int) -> str:

@@ -20,18 +20,26 @@ if TYPE_CHECKING:
 
 def cosmos_admin(account: str) -> "KeyedCosmos | ManagedCosmos":
     if is_listed(COSMOS, account):
-        from tenants.provisioning.admins.keyed_cosmos import KeyedCosmos
-
-        return KeyedCosmos(account)
+        return cosmos_by_key(account)
     return _managed_cosmos(Account.objects.get(service=COSMOS, name=account))
 
 
 def storage_admin(account: str) -> "KeyedStorage | ManagedStorage":
     if is_listed(STORAGE, account):
-        from tenants.provisioning.admins.keyed_storage import KeyedStorage
-
-        return KeyedStorage(account)
+        return storage_by_key(account)
     return _managed_storage(Account.objects.get(service=STORAGE, name=account))
+
+
+def cosmos_by_key(account: str) -> "KeyedCosmos":
+    from tenants.provisioning.admins.keyed_cosmos import KeyedCosmos
+
+    return KeyedCosmos(account)
+
+
+def storage_by_key(account: str) -> "KeyedStorage":
+    from tenants.provisioning.admins.keyed_storage import KeyedStorage
+
+    return KeyedStorage(account)
 
 
 def managed_admin(account: Account) -> "ManagedCosmos | ManagedStorage":

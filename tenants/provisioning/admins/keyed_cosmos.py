@@ -45,6 +45,10 @@ class KeyedCosmos:
             return [each["id"] for each in self._database(CosmosPath(database)).list_containers()]
         return []
 
+    def databases(self) -> list[str]:
+        with self._calling():
+            return [each["id"] for each in self._account.client().list_databases()]
+
     def grant(self, path: CosmosPath) -> None:
         """A key already opens the whole account."""
 

@@ -19,6 +19,10 @@ class KeyedStorage:
         assert isinstance(self._account.credential, AzureNamedKeyCredential)
         return self._account.credential
 
+    def tables(self) -> list[str]:
+        with self._calling():
+            return [table.name for table in self._account.tables.list_tables()]
+
     def create_table(self, name: str) -> None:
         with self._calling():
             self._account.tables.create_table_if_not_exists(name)

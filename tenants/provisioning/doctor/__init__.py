@@ -8,7 +8,7 @@ from storage_backends import StorageError
 from tenants.errors import Refused
 from tenants.models import Placement, Pool, Stage
 from tenants.provisioning.checks import check_tiers
-from tenants.provisioning.doctor import catalog, stores, worker
+from tenants.provisioning.doctor import catalog, routes, stores, worker
 from tenants.provisioning.placements import probe_placement
 from tenants.stores.conf import Azure
 from tenants.tiers import all_tiers
@@ -44,6 +44,8 @@ def _checks(timeout: float) -> Iterator[Check]:
         yield "The provisioning worker and its roles", partial(worker.check_rights, timeout)
     yield "Tiers in use", catalog.check_tiers_in_use
     yield "Provisioning jobs", catalog.check_jobs
+    yield "The catalog's routes", routes.check_routes
+    yield "The catalog's placements", partial(routes.check_placements, timeout)
     for tier in all_tiers():
         yield f"Room on {tier.label}", partial(catalog.check_room, tier)
     for pool in Pool.objects.exclude(is_open=False, used=0):

@@ -17,7 +17,7 @@ from tests.standins.management.cosmos_accounts import CosmosAccounts
 from tests.standins.management.operations import CODES, Operations
 from tests.standins.management.storage_accounts import State, StorageAccounts
 from tests.standins.management.storage_door import StorageDoor
-from tests.standins.management.wire import Refusal, Reply, require, unknown
+from tests.standins.management.wire import Refusal, Reply, listing, require, unknown
 
 
 class ManagementStandIn:
@@ -100,6 +100,14 @@ class ManagementStandIn:
         if not path.startswith(identity.PROVIDERS):
             raise Refusal(404, "ResourceGroupNotFound", "The resource group could not be found.")
         match path.removeprefix(identity.PROVIDERS).split("/")[1:]:
+            case "Microsoft.DocumentDB", "databaseAccounts" if method == "GET":
+                return listing(self.data_plane.resources.accounts)
+            case "Microsoft.Storage", "storageAccounts" if method == "GET":
+                return listing(self.state.accounts)
+            case "Microsoft.DocumentDB", "databaseAccounts", name, "sqlDatabases" if (
+                method == "GET"
+            ):
+                return listing(self.data_plane.resources.account(name).databases)
             case "Microsoft.DocumentDB", "databaseAccounts", name, *rest:
                 return self.cosmos.serve(method, name, rest, body)
             case "Microsoft.Storage", "storageAccounts", name, *rest:

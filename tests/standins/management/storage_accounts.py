@@ -10,7 +10,16 @@ from pydantic import BaseModel, Field
 
 from tests.standins.cosmos.models import new_key
 from tests.standins.management.identity import SUBSCRIPTION
-from tests.standins.management.wire import Refusal, Reply, check, missing, only, require, unknown
+from tests.standins.management.wire import (
+    Refusal,
+    Reply,
+    check,
+    listing,
+    missing,
+    only,
+    require,
+    unknown,
+)
 
 ROLES = {
     "0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3": "table",
@@ -72,6 +81,8 @@ class StorageAccounts:
                 return Reply(200, {"keys": [{"value": key} for key in account.keys]})
             case _, *scope, "providers", "Microsoft.Authorization", "roleAssignments", id:
                 return self._role(method, name, scope, id, body)
+            case "GET", "tableServices", "default", "tables":
+                return listing(account.holds["table"])
             case _, "tableServices", "default", "tables", table:
                 return self._resource(method, account, "table", table)
             case _, "blobServices", "default", "containers", container:

@@ -81,3 +81,7 @@ def _fields(kind):
     models = import_module(kind.__module__.replace(".types", ".models"))
     names = vars(models) | vars(import_module(kind.__module__))
     return get_type_hints(kind, localns=names, include_extras=True)
+
+
+def listing(names):
+    return Reply(200, {"value": [{"name": name} for name in sorted(names)]})

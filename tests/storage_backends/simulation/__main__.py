@@ -6,18 +6,24 @@ from collections import Counter
 
 from django.conf import settings
 
-from tests.storage_backends.simulation.accounts import Accounts
-from tests.storage_backends.simulation.world import simulate
+settings.configure(SECRET_KEY="simulation")
+
+# Declaring a document reads the settings.
+from tests.storage_backends.simulation.accounts import Accounts  # noqa: E402
+from tests.storage_backends.simulation.rollbacks import Rollbacks  # noqa: E402
+from tests.storage_backends.simulation.world import simulate  # noqa: E402
 
 parser = ArgumentParser(prog="python -m tests.storage_backends.simulation", description=__doc__)
 parser.add_argument("--seed", type=int, default=0, help="the first seed")
 parser.add_argument("--seeds", type=int, default=1, help="how many")
 parser.add_argument("--trace", action="store_true", help="print every call")
 parser.add_argument("--accounts", action="store_true", help="exercise declarations, not notes")
+parser.add_argument("--rollbacks", action="store_true", help="also restore and lose the catalog")
 options = parser.parse_args()
-settings.configure(SECRET_KEY="simulation")
 
 kind, flag = (Accounts, " --accounts") if options.accounts else (None, "")
+if options.rollbacks:
+    kind, flag = Rollbacks, " --rollbacks"
 seen = Counter()
 for seed in range(options.seed, options.seed + options.seeds):
     try:

@@ -1,8 +1,8 @@
 """Each function takes one safeguard out of the protocol, by patching."""
 
-from storage_backends import slots, store
+from storage_backends import arbiter, slots, store
 from storage_backends.errors import ConditionFailed
-from storage_backends.moves import journal
+from storage_backends.moves import deeds, journal, purge
 from storage_backends.moves.transfer import Transfer
 from storage_backends.slots import STATE_KEY, Mode, State
 from tests.storage_backends.simulation.engines import MemoryPartition
@@ -73,6 +73,24 @@ def copy_fence(patch):
     patch.setattr(MemoryPartition, "commit", without_it)
 
 
+def routes_are_confirmed(patch):
+    """A request believes the catalog's route."""
+    patch.setattr(arbiter, "is_behind", lambda route, cached=False: False)
+
+
+def store_agrees_to_a_purge(patch):
+    """The catalog alone cancels a move, and says which placement is left over."""
+    veto = arbiter.veto
+    patch.setattr(arbiter, "veto", lambda source, term: veto(source, term) or term < 1000)
+    patch.setattr(purge, "confirm_unused", lambda placement, home: None)
+
+
+def store_agrees_to_an_erasure(patch):
+    """A deletion that is due in the catalog goes ahead."""
+    erase = deeds.erase
+    patch.setattr(deeds, "erase", lambda routes, is_due: erase(routes, lambda deed: True))
+
+
 # Each with what must then go wrong, and the seed at which the search for that starts.
 SAFEGUARDS = {
     fence_named_by_term: ("A write would be lost", 0),
@@ -82,4 +100,10 @@ SAFEGUARDS = {
     readers_check_the_target: ("A read gave", 0),
     writers_finish_a_handover: ("A request failed with the stores up", 18),
     copy_fence: ("A write would be lost", 124),
+}
+# The same, for histories in which the catalog goes back.
+AGAINST_ROLLBACKS = {
+    routes_are_confirmed: ("A read gave", 0),
+    store_agrees_to_a_purge: ("only copy was purged", 0),
+    store_agrees_to_an_erasure: ("only copy was purged", 0),
 }

@@ -7,6 +7,7 @@ from storage_backends import bulk_save, keys, open_file, save_file
 from storage_backends.slots import SLOTS
 from tenants import Tenant, enter
 from tenants.background.tasks import resend_lost_jobs
+from tenants.lifecycle.deeds import amend
 from tenants.lifecycle.tasks import start_due_work
 from tenants.models import Job, Operation
 from tenants.provisioning import connect
@@ -54,6 +55,11 @@ def sweep(worker):
 def pass_time(**span):
     """Bring every date of the lifecycle nearer."""
     span = timedelta(**span)
+    for tenant in Tenant.objects.exclude(delete_after=None):
+        amend(
+            tenant,
+            lambda deed: deed.but(delete_after=deed.delete_after and deed.delete_after - span),
+        )
     for model, field in [
         (Tenant, "delete_after"),
         (Operation, "expires"),

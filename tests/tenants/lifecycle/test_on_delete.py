@@ -1,18 +1,16 @@
 """Deleting a workspace, or anything in the catalog, obeys the project's `on_delete`."""
 
-from datetime import timedelta
-
 import pytest
 from django.core.management import CommandError
-from django.utils import timezone
 from shelf.documents import Book
 
 from tenants import Role, Tenant
 from tenants.lifecycle.tasks import start_due_work
-from tenants.models import ApiToken, Operation
+from tenants.models import ApiToken
 from tenants.workspaces.invitations import invite
 from tests.support.commands import tenant_command
 from tests.support.shelf.ledger.models import Invoice, Organisation, Remark, archive
+from tests.tenants.lifecycle.helpers import pass_time
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -32,9 +30,7 @@ def delete(*options):
 
 
 def come_due(worker):
-    past = timezone.now() - timedelta(seconds=1)
-    Tenant.objects.exclude(delete_after=None).update(delete_after=past)
-    Operation.objects.exclude(expires=None).update(expires=past)
+    pass_time(days=8)
     start_due_work()
     worker.run()
 

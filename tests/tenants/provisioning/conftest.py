@@ -59,7 +59,12 @@ def keep_working(monkeypatch, worker):
         def sleep(seconds):  # noqa: N805
             worker.run()
 
-    for module in ("lifecycle.creation", "management.commands.pool", "provisioning.doctor.worker"):
+    for module in (
+        "lifecycle.creation",
+        "management.commands.pool",
+        "provisioning.doctor.worker",
+        "provisioning.survey",
+    ):
         monkeypatch.setattr(f"tenants.{module}.time", Clock)
 
 
