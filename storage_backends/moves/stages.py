@@ -78,7 +78,10 @@ class StageRunner:
         entries = transfer.journal.page()
         # A difference is checked against the whole journal, so that is kept under a page.
         if state.stage is SlotStage.VERIFY and len(entries) < journal.PAGE:
-            return verify_pages(transfer, state, width)
+            state = verify_pages(transfer, state, width)
+            # As in the copy. A slot may well have grown since then, but seldom this much.
+            self.outrun |= state.stage is SlotStage.VERIFY and state.verified > 2 * state.rows
+            return state
         if self._is_short(entries):
             return state.but(stage=SlotStage.READY)
         return self._replay(transfer, state, entries)

@@ -173,10 +173,8 @@ def _follow(tenant: Tenant, deed: Deed) -> None:
     """Take the store's date: the catalog is from before a cancellation."""
     with transaction.atomic():
         due = Tenant.objects.filter(pk=tenant.pk, delete_after__lte=timezone.now())
-        if (
-            due.update(delete_after=deed.delete_after, deletion_problem="")
-            and not deed.delete_after
-        ):
+        changed = due.update(delete_after=deed.delete_after, deletion_problem="")
+        if changed and not deed.delete_after:
             announce(tenant, "deletion.cancelled", "Kept the workspace, as its storage records")
 
 

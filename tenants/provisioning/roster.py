@@ -43,7 +43,7 @@ class Label(BaseModel):
         """Give the catalog the rows that it lacks. The caller holds the RoomLock."""
         if self.pool:
             pool, _ = Pool.objects.get_or_create(pk=self.pool["name"], defaults=self.pool)
-            pool.advance(Stage.REACHED)
+            pool.advance(Stage.REACHED if pool.model.shared else Stage.BUILT)
         defaults = self.placement | {"tenant_id": self.tenant, "recorded": True}
         placement, _ = Placement.objects.get_or_create(pk=self.placement["id"], defaults=defaults)
         placement.advance(Stage.REACHED)

@@ -19,11 +19,7 @@ def check_routes() -> None:
     slugs = [route.tenant.slug for route in routes.filter(pk__in=suspects) if _disagrees(route)]
     unclaimed = Q(state=Tenant.State.ACTIVE, suspended=True, memberships=None)
     unfinished = Q(state=Tenant.State.LOST) | unclaimed
-    slugs += (
-        Tenant.objects.filter(unfinished)
-        .exclude(state=Tenant.State.DELETING)
-        .values_list("slug", flat=True)
-    )
+    slugs += Tenant.objects.filter(unfinished).values_list("slug", flat=True)
     if slugs:
         raise Refused(f"The stores say otherwise of {_some(slugs)}. {REMEDY}")
 

@@ -92,7 +92,7 @@ class Rollbacks(World):
 
     def run_site(self):
         self.network.storm()
-        self.network.crashes = 0
+        self.network.crashes, self.fickleness = 0, self.random.choice([0, 0, 0.05, 0.2])
         for _ in range(self.random.randint(1, 2)):
             self.spawn("client", self.be_client)
             self.spawn("mover", partial(self.repeat, self.advance_move), True)
@@ -103,7 +103,7 @@ class Rollbacks(World):
         if self.is_stale and self.random.random() < 0.4:
             self.sleep(self.random.random())
             self.reconcile()
-        self.network.await_movers(self.random.choice([30, 150, 500]), timeout=8)
+        self.network.await_movers(self.random.choice([60, 250, 600]), timeout=8)
 
     def stop(self):
         for process in self.processes:
@@ -167,7 +167,7 @@ class Rollbacks(World):
         self.network.await_movers(self.random.choice([1, 40, 200]), timeout=self.random.random())
         if not (move := self.catalog.rows.move):
             self.catalog.transact("start a move", self.start_move)
-        elif self.random.random() < 0.2 and mover.veto(self.catalog, move[0]):
+        elif self.random.random() < self.fickleness and mover.veto(self.catalog, move[0]):
             begun = self.catalog.route.term >= move[0]
             mover.leave(self.catalog, move[0])
             self.catalog.transact("end a move", lambda: self.end_move(move, begun))

@@ -1,9 +1,11 @@
+from contextlib import suppress
 from datetime import timedelta
 
 from django.core.files.base import ContentFile
 from django.db.models import F
 
 from storage_backends import bulk_save, keys, open_file, save_file
+from storage_backends.arbiter import StaleRoute
 from storage_backends.slots import SLOTS
 from tenants import Tenant, enter
 from tenants.background.tasks import resend_lost_jobs
@@ -55,11 +57,14 @@ def sweep(worker):
 def pass_time(**span):
     """Bring every date of the lifecycle nearer."""
     span = timedelta(**span)
+
+    def nearer(deed):
+        return deed.but(delete_after=deed.delete_after and deed.delete_after - span)
+
     for tenant in Tenant.objects.exclude(delete_after=None):
-        amend(
-            tenant,
-            lambda deed: deed.but(delete_after=deed.delete_after and deed.delete_after - span),
-        )
+        # A route that is behind its store leads to no deed.
+        with suppress(StaleRoute):
+            amend(tenant, nearer)
     for model, field in [
         (Tenant, "delete_after"),
         (Operation, "expires"),

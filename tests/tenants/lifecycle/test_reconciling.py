@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from django.core.management import CommandError
+from django.utils import timezone
 
 from storage_backends import Unavailable, arbiter
 from storage_backends.arbiter import StaleRoute
@@ -36,11 +37,6 @@ from tests.tenants.lifecycle.restoring import back_up, needing_a_person, put_bac
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-@pytest.fixture(autouse=True)
-def _purge_at_once(configure):
-    configure(RETENTION=0)
-
-
 def save_card(slug, number):
     with enter(Tenant.objects.get(slug=slug)):
         Card(deck="B", number=number).save()
@@ -51,6 +47,7 @@ def leave_running(worker):
     """Give the workers a month, in which nobody reconciles anything."""
     for _ in range(3):
         pass_time(days=10)
+        Placement.objects.filter(state="retired").update(purge_after=timezone.now())
         purge_retired_placements()
         sweep(worker)
 
@@ -291,7 +288,6 @@ def test_a_second_copy_is_kept_until_a_person_discards_it(worker):
     prepare_tenant(tenant)
     first = start_move(tenant, "gold").source_id
     leave_running(worker)
-    leave_running(worker)
     kept = save_card("late", 1)
     put_back(backup)
     # Its first file has been dropped since, so it is made again, empty.
@@ -325,9 +321,10 @@ def test_a_deletion_is_not_cancelled_in_the_catalog_alone(acme, monkeypatch):
         raise Unavailable("The store is silent.")
 
     erasure.schedule_deletion(acme.tenant)
-    with monkeypatch.context() as patch, pytest.raises(Unavailable):
+    with monkeypatch.context() as patch:
         patch.setattr(arbiter, "change", down)
-        erasure.cancel_deletion(acme.tenant)
+        with pytest.raises(Unavailable):
+            erasure.cancel_deletion(acme.tenant)
     pass_time(days=8)
     monkeypatch.setattr(erasure, "close", down)
     with pytest.raises(Unavailable):
