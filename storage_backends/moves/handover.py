@@ -60,9 +60,8 @@ def finish_handover(transfer: Transfer, started: float) -> None:
     while True:
         try:
             # A frozen slot's journal cannot grow, so it need not be read after the state.
-            state, (entries, frozen) = both(
-                transfer.target.state, read_source, when=transfer.remote
-            )
+            state, source = both(transfer.target.state, read_source, when=transfer.remote)
+            entries, frozen = source
             deed = frozen.deed if frozen else None
             if state.mode is not Mode.INBOUND:
                 return

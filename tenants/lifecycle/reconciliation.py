@@ -151,7 +151,7 @@ class Case:
     def _follow(self, deed: Deed, home_id: str) -> None:
         """Make the tenant's row say what its deed and its label do."""
         tenant = self.tenant
-        changes = {
+        changes: dict[str, object] = {
             "state": Tenant.State.RESTORING if deed.restoring else Tenant.State.ACTIVE,
             "slug": slug_for(tenant, deed.slug or tenant.slug),
             "name": deed.name or tenant.name or tenant.slug,

@@ -51,8 +51,8 @@ def survey_stores(timeout: float) -> Survey:
                 survey.problems.append(str(error))
     try:
         for place, paths in _list_managed(timeout).items() if Azure.get().subscription else ():
-            service, _, account = place.partition("/")
-            probes += _probes(service, account, paths)
+            kind, _, account = place.partition("/")
+            probes += _probes(kind, account, paths)
     except (Refused, Unavailable) as error:
         survey.problems.append(f"The subscription's accounts could not be listed. {error}")
     for probe in probes:

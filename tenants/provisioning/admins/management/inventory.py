@@ -13,7 +13,7 @@ from tenants.stores.conf import Azure
 
 def accounts_in_group() -> list[tuple[str, str]]:
     """Return each account's service and name."""
-    kinds = {
+    kinds: dict[str, Any] = {
         STORAGE: client(StorageManagementClient).storage_accounts,
         COSMOS: client(CosmosDBManagementClient).database_accounts,
     }
