@@ -94,6 +94,7 @@ class Shelf(Document):
         name = "shop_shelf"
         group = "room"
         key = ["code"]
+        search = ["label"]
 
 
 class BuyerForm(DocumentForm):
@@ -218,7 +219,19 @@ class OrderAdmin(admin.ModelAdmin):
         queryset.update(stage=Stage.SENT)
 
 
+class Floor(admin.SimpleListFilter):
+    title = parameter_name = "floor"
+
+    def lookups(self, request, model_admin):
+        return [("1", "First")]
+
+    def queryset(self, request, queryset):
+        return queryset.filter(room__startswith=self.value()) if self.value() else None
+
+
 class ShelfAdmin(admin.ModelAdmin):
+    list_filter = [Floor]
+
     def has_change_permission(self, request, obj=None):
         return obj.label != "locked"
 

@@ -62,6 +62,13 @@ def test_a_list_filters_searches_sorts_and_pages(profile, visit, ann):
     assert "<td>Sent out</td>" in visit("order/").text
 
 
+def test_a_list_spans_groups_and_takes_the_classs_search_and_a_filter_class(visit, inside):
+    for room, label in [("101", "Poetry"), ("102", "Plays"), ("201", "Poems")]:
+        Shelf.objects.create(room=room, code="a", label=label)
+    assert sorted(listed(visit("shelf/?q=poe&floor="))) == ["101,a", "201,a"]
+    assert listed(visit("shelf/?q=poe&floor=1")) == ["101,a"]
+
+
 def test_a_parent_and_its_inlines_are_saved_together_or_not_at_all(profile, acme, visit, ann):
     assert "already exists" in visit("order/add/", NEW | lines({"text": "a"}, {"text": "a"})).text
     assert not Order.objects.exists()
