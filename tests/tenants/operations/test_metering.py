@@ -79,10 +79,10 @@ def test_worker_is_metered_and_each_azure_call_is_logged(tables, acme, worker, c
     used = metered(acme)
     # The memo, its receipt and its slot's pass, in one transaction.
     assert (used["transactions"], used["entities"], used["hottest"]) == (1, 3, 3)
-    # The file, which no document named, was written and deleted.
-    assert used["blob_operations"] == 2
+    # The file, which no document named, was written, measured and deleted.
+    assert used["blob_operations"] == 3
     lines = [each.getMessage() for each in caplog.records if each.name == "tenants.calls"]
-    assert len({line.rpartition("client request id ")[2] for line in lines}) == 3
+    assert len({line.rpartition("client request id ")[2] for line in lines}) == 4
     assert all(acme.tenant.pk.hex in line for line in lines)
 
 
