@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from storage_backends import Conflict, DoesNotExist, InvalidCursor, KeyReused, TooLarge, Unavailable
-from storage_backends.errors import StorageError
+from storage_backends.errors import ConstraintError, ProtectedError, StorageError
 from tenants.errors import Refused
 from tenants.web.access import is_api
 from tenants.web.gates import KeptOut
@@ -32,6 +32,8 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
             status, detail = 404, "There is nothing here, or you do not have access to it."
         case PermissionDenied():
             status, detail = 403, str(error) or "You may not do this."
+        case ConstraintError() | ProtectedError():
+            status, detail = 409, str(error)
         case Conflict():
             status, detail = 409, "Someone else changed this first. Load it again and retry."
         case InvalidCursor():

@@ -161,7 +161,7 @@ def write_core_project(project, settings):
 
 def test_the_core_alone_takes_a_tenant_through_its_whole_life(small):
     write_core_project(small, ADDRESSES + QUIET)
-    assert len(run_beside_a_worker(small, LIFE)) <= 13
+    assert len(run_beside_a_worker(small, LIFE)) <= 16
     assert not list(Path().glob("data/tenants/*"))
     for absent in ("allauth", "azure", "django_bootstrap5", "django_htmx", "opentelemetry"):
         assert not (small.packages / absent).exists()

@@ -7,6 +7,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import call_command
 from django.db import OperationalError, connections
+from shelf.documents import Book
 
 from storage_backends import bulk_save, save_file
 from tenants import Tenant, enter, tenant_task
@@ -51,6 +52,9 @@ def test_request_units_equal_the_servers_own_total(cosmos, acme, neighbour, cosm
 
 def test_requests_are_counted_with_no_statement_of_their_own(acme, django_assert_num_queries):
     api, url = acme.api(), acme.url("api/v1/books")
+    # A process's first use of a class compares its shape with the catalog's.
+    with acme.enter():
+        Book.objects.exists()
     with django_assert_num_queries(6):
         assert [api.get(url).status_code for _ in range(3)] == [200] * 3
     used = metered(acme)
