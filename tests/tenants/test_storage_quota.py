@@ -17,7 +17,7 @@ from tenants.quotas import exclusively
 MB = 2**20
 
 
-class Parcel(Document):
+class Crate(Document):
     label: str
     text: str = ""
     file: FileName | None = None
@@ -27,7 +27,7 @@ class Parcel(Document):
 
 
 def parcel(label, size):
-    made = Parcel(label=label, file=save_file(ContentFile(b"x" * size)))
+    made = Crate(label=label, file=save_file(ContentFile(b"x" * size)))
     made.save()
     return made
 
@@ -73,14 +73,14 @@ def test_uploads_in_flight_hold_their_room_until_discarded(one_megabyte, workspa
 def test_documents_stop_at_the_quota_and_can_still_be_deleted(one_megabyte, workspace):
     def add(label):
         with workspace.enter():
-            Parcel(label=label, text="x" * 10_000).save()
+            Crate(label=label, text="x" * 10_000).save()
 
     for number in range(103):
         add(str(number))
     with pytest.raises(QuotaExceeded):
         [add(label) for label in "abc"]
     with workspace.enter():
-        Parcel.objects.get(label="0").delete()
+        Crate.objects.get(label="0").delete()
     add("again")
 
 
@@ -131,11 +131,11 @@ def test_filling_disk_refuses_files_then_documents_and_never_reads(workspace, le
         with pytest.raises(Unavailable, match="disk is nearly full"):
             parcel("a", 2 * MB)
         leave_free(99)
-        Parcel(label="a", text="x" * 5000).save()
+        Crate(label="a", text="x" * 5000).save()
         leave_free(20)
         with pytest.raises(Unavailable, match="disk is nearly full"):
-            Parcel(label="b").save()
-        Parcel.objects.get(label="a").delete()
+            Crate(label="b").save()
+        Crate.objects.get(label="a").delete()
     assert stored(workspace) == 0
     assert client.get("/healthz").text == "ready, but the disk is nearly full\n"
     leave_free(1)
