@@ -14,6 +14,7 @@ from tests.support.programs import need
 
 AXE = CHECKOUT / ".tools/node_modules/axe-core/axe.min.js"
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+TOUCH = {"viewport": PHONE, "has_touch": True, "is_mobile": True}
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -54,6 +55,21 @@ def new_page(chromium):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def slow_phone(new_page):
+    """A page on a touch screen of a phone's width, whose every request takes 400 ms longer."""
+    return slow_down(new_page(**TOUCH))
+
+
+def slow_down(page, latency=400):
+    """Add latency, in milliseconds, to each of the page's requests. Returns the page."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Network.enable")
+    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    devtools.send("Network.emulateNetworkConditions", {"latency": latency, **unlimited})
+    return page
 
 
 _sessions = {}
