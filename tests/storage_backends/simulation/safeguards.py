@@ -93,17 +93,17 @@ def store_agrees_to_an_erasure(patch):
 
 # Each with what must then go wrong, and the seed at which the search for that starts.
 SAFEGUARDS = {
-    fence_named_by_term: ("A write would be lost", 0),
-    writes_chained_on_the_state: ("A write would be lost", 35),
-    state_read_before_the_source: ("A write would be lost", 63),
-    journal_named_by_term: ("A write would be lost", 39),
-    readers_check_the_target: ("A read gave", 0),
-    writers_finish_a_handover: ("A request failed with the stores up", 18),
-    copy_fence: ("A write would be lost", 124),
+    fence_named_by_term: ("A write would be lost", 18),
+    writes_chained_on_the_state: ("A write would be lost", 54),
+    state_read_before_the_source: ("A write would be lost", 94),
+    journal_named_by_term: ("A write would be lost", 241),
+    readers_check_the_target: ("A read gave", 2),
+    writers_finish_a_handover: ("A request failed with the stores up", 24),
+    copy_fence: ("A write would be lost", 135),
 }
 # The same, for histories in which the catalog goes back.
 AGAINST_ROLLBACKS = {
-    routes_are_confirmed: ("A read gave", 0),
+    routes_are_confirmed: ("A read gave", 6),
     store_agrees_to_a_purge: ("only copy was purged", 0),
-    store_agrees_to_an_erasure: ("only copy was purged", 0),
+    store_agrees_to_an_erasure: ("only copy was purged", 6),
 }
