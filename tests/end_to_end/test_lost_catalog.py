@@ -12,10 +12,23 @@ from saas.local.stores import local_stores
 from tenants.testing.processes import running
 from tests.support.demo import Site, running_demo
 
+EACH = """
+from django.core.management import call_command
+from tenants import Tenant
+for slug in Tenant.objects.values_list("slug", flat=True):
+    call_command("tenant", {arguments})
+"""
 
-def content(site, slug, path):
-    """Return every record and file in a workspace's export."""
-    site.manage("tenant", "export", slug, path)
+
+def content(site, folder):
+    """Return every record and file in each workspace's export, by slug."""
+    folder.mkdir()
+    export = f"'export', slug, {str(folder)!r} + '/' + slug"
+    site.manage("shell", "-c", EACH.format(arguments=export))
+    return {path.name: members(path) for path in folder.iterdir()}
+
+
+def members(path):
     with tarfile.open(path) as archive:
         names = [name for name in archive.getnames() if "/" in name]
         return {name: archive.extractfile(name).read() for name in names}
@@ -24,9 +37,10 @@ def content(site, slug, path):
 @pytest.mark.parametrize("profile", ["embedded", "hybrid"])
 def test_every_workspace_gets_its_content_back(profile, tmp_path):
     with running_demo(tmp_path, profile) as site:
-        slugs = [each["slug"] for each in json.loads(site.manage("tenant", "list", "--json"))]
-        site.manage("tenant", "move", slugs[0], "--tier", "silver", "--wait")
-        before = {slug: content(site, slug, tmp_path / "export.tar.gz") for slug in slugs}
+        moved = site.workspace()
+        site.api(moved).post("projects", json={"key": "WEB", "name": "Web"}).raise_for_status()
+        site.manage("tenant", "move", moved, "--tier", "silver", "--wait")
+        before = content(site, tmp_path / "before")
     assert len(before) > 1
     assert all(before.values())
     data = Path(site.env["FREEHOLD_DATA"])
@@ -41,9 +55,9 @@ def test_every_workspace_gets_its_content_back(profile, tmp_path):
         site = Site(site.url, site.env | variables)
         site.manage("migrate")
         stack.enter_context(running(services.worker(), log=tmp_path / "worker.log", env=site.env))
-        assert site.manage("tenant", "reconcile", check=False).count("tenant adopt") == len(slugs)
-        for slug in slugs:
-            site.manage("tenant", "adopt", slug, "--owner", "owner@example.com")
+        assert site.manage("tenant", "reconcile", check=False).count("tenant adopt") == len(before)
+        adopt = "'adopt', slug, '--owner', 'owner@example.com'"
+        site.manage("shell", "-c", EACH.format(arguments=adopt))
         assert "Every route agrees" in site.manage("tenant", "reconcile")
-        assert {slug: content(site, slug, tmp_path / "export.tar.gz") for slug in slugs} == before
-        assert site.show(slugs[0])["tier"] == "silver"
+        assert content(site, tmp_path / "after") == before
+        assert site.show(moved)["tier"] == "silver"

@@ -93,6 +93,10 @@ class Rollbacks(World):
     def run_site(self):
         self.network.storm()
         self.network.crashes, self.fickleness = 0, self.random.choice([0, 0, 0.05, 0.2])
+        if self.is_stale and self.random.random() < 0.3:
+            # The operator finds a move under way in the restored catalog.
+            with suppress(Unavailable):
+                self.cancel_move()
         for _ in range(self.random.randint(1, 2)):
             self.spawn("client", self.be_client)
             self.spawn("mover", partial(self.repeat, self.advance_move), True)
@@ -165,9 +169,13 @@ class Rollbacks(World):
 
     def start_or_cancel(self):
         self.network.await_movers(self.random.choice([1, 40, 200]), timeout=self.random.random())
-        if not (move := self.catalog.rows.move):
+        if not self.catalog.rows.move:
             self.catalog.transact("start a move", self.start_move)
-        elif self.random.random() < self.fickleness and mover.veto(self.catalog, move[0]):
+        elif self.random.random() < self.fickleness:
+            self.cancel_move()
+
+    def cancel_move(self):
+        if (move := self.catalog.rows.move) and mover.veto(self.catalog, move[0]):
             begun = self.catalog.route.term >= move[0]
             mover.leave(self.catalog, move[0])
             self.catalog.transact("end a move", lambda: self.end_move(move, begun))

@@ -103,7 +103,7 @@ SAFEGUARDS = {
 }
 # The same, for histories in which the catalog goes back.
 AGAINST_ROLLBACKS = {
-    routes_are_confirmed: ("A read gave", 6),
-    store_agrees_to_a_purge: ("only copy was purged", 0),
-    store_agrees_to_an_erasure: ("only copy was purged", 6),
+    routes_are_confirmed: ("A read gave", 14),
+    store_agrees_to_a_purge: ("No placement holds the tenant", 17),
+    store_agrees_to_an_erasure: ("only copy was purged", 7),
 }
