@@ -9,3 +9,7 @@ COLUMNS = 5_000
 ROW_CHARACTERS = 5_000_000
 # How many distinct statuses, priorities and people the preview lists.
 LISTED_VALUES = 100
+# An issue's imported fields: how many, the length of a name, and names and values together.
+FIELDS = 500
+FIELD_NAME_LENGTH = 100
+FIELD_CHARACTERS = 100_000

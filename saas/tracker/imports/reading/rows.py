@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -28,12 +29,21 @@ from saas.tracker.values import (
 class RowComment(BaseModel):
     author: str
     created: datetime | None
+    # The file gives the day alone, which `created` holds as midnight UTC.
+    day_only: bool = False
     text: str
+
+
+class RowLink(BaseModel, frozen=True):
+    kind: Literal["blocks", "blocked_by", "duplicates", "duplicated_by", "relates_to"]
+    key: str
 
 
 class IssueRow(BaseModel):
     number: int
     key: str
+    # The key is whole, is on no other row of the file, and does more than count the rows.
+    key_trusted: bool = False
     original_key: str
     title: str
     body: str
@@ -46,6 +56,16 @@ class IssueRow(BaseModel):
     updated: datetime | None
     due: date | None
     comments: list[RowComment]
+    # Which of "created" and "updated" the file gives as a day alone, held as midnight UTC.
+    days_only: list[str] = []
+    # Other issues, by the keys that they have in the file.
+    parent: str = ""
+    links: list[RowLink] = []
+    # The values that have no other place, by the name of their column.
+    fields: dict[str, str] = {}
+    # The row's values and its description as written, whatever the mapping and the markup.
+    cells: list[str] = []
+    written_body: str = ""
 
 
 def read_rows(sheet: Sheet, found: Survey) -> Iterator[IssueRow | Problem]:
