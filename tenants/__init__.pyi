@@ -11,6 +11,7 @@ from .context import enter as enter
 from .errors import QuotaExceeded as QuotaExceeded
 from .errors import Refused as Refused
 from .lifecycle.creation import create_tenant as create_tenant
+from .mail import send_mail_to as send_mail_to
 from .models import Role as Role
 from .models import Tenant as Tenant
 from .orm import TenantManager as TenantManager

@@ -13,6 +13,7 @@ from tenants.accounts import accounts, email_of
 from tenants.context import enter
 from tenants.errors import Refused
 from tenants.lifecycle.creation import confirm_member
+from tenants.mail import letter
 from tenants.models import Membership, Role, Tenant
 from tenants.models.removal import remove
 from tenants.people import Member
@@ -55,11 +56,11 @@ def ask_for_proof(member: Membership) -> str:
     return link
 
 
-def send_invitations(invitations: list[Invitation]) -> bool:
-    """Return whether the mail went out."""
-    return mail.send_all(
-        [(each.email, f"Join {each.tenant.name}", _letter(each)) for each in invitations]
-    )
+def send_invitations(invitations: list[Invitation]) -> list[str]:
+    """Return the addresses that the mail did not go to."""
+    letters = [letter(each.email, f"Join {each.tenant.name}", _text(each)) for each in invitations]
+    unsent = mail.send_each(letters)
+    return [each.to[0] for each in (unsent if mail.reaches_people() else letters)]
 
 
 @transaction.atomic
@@ -114,7 +115,7 @@ def _renew(email: str, role: int, sender: Membership) -> Invitation:
     )[0]
 
 
-def _letter(invitation: Invitation) -> str:
+def _text(invitation: Invitation) -> str:
     sender = Member.of(invitation.sender)
     context = {"invitation": invitation, "sender": sender, "link": link_to(invitation)}
     return render_to_string("tenants/invitation.txt", context)

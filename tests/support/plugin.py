@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.support.loopback",
     "tests.support.profiles",
     "tests.support.servers",
+    "tests.support.smtp",
     "tests.support.workspaces",
 ]
 

@@ -152,9 +152,12 @@ def _member(pk: int) -> Membership:
 
 def _invite(request: HttpRequest, emails: list[str], role: Role) -> None:
     made = invitations.invite(emails, role, by=current_membership())
-    if invitations.send_invitations(made):
-        messages.success(request, f"Sent {len(made)} invitation{pluralize(len(made))}.")
-    else:
-        messages.warning(request, "Mail could not be sent. Copy each link below and pass it on.")
+    unsent = invitations.send_invitations(made)
+    if sent := len(made) - len(unsent):
+        messages.success(request, f"Sent {sent} invitation{pluralize(sent)}.")
+    if unsent:
+        whom = f" to {', '.join(unsent)}" if sent else ""
+        advice = "Copy each link below and pass it on."
+        messages.warning(request, f"Mail could not be sent{whom}. {advice}")
     if skipped := sorted(set(emails) - {invitation.email for invitation in made}):
         messages.info(request, f"Already in this workspace: {', '.join(skipped)}.")
