@@ -6,7 +6,7 @@ An application needs only the names here. docs/repositories.md is the reference.
 from storage_backends.contrib.search.declaration import FindsParent
 from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
-from storage_backends.documents.fields import Detail, FileName, StoredAs
+from storage_backends.documents.fields import Detail, FileName, Sparse, StoredAs
 from storage_backends.documents.idempotency import idempotent
 from storage_backends.documents.query import Manager, Query
 from storage_backends.documents.reading import Page, Values
@@ -78,6 +78,7 @@ __all__ = [
     "Query",
     "Ref",
     "Related",
+    "Sparse",
     "StorageError",
     "StoredAs",
     "TooLarge",

@@ -7,7 +7,19 @@ from itertools import islice
 
 from django.utils import timezone
 
-from saas.tracker.documents import Attachment, Comment, DeletedIssue, Event, InProject, Project
+from saas.tracker.documents import (
+    Attachment,
+    Comment,
+    DeletedIssue,
+    EarlierText,
+    Event,
+    Follow,
+    InProject,
+    Issue,
+    IssueFields,
+    Link,
+    Project,
+)
 from saas.tracker.values import RESTORABLE_DAYS
 from storage_backends import Conflict, bulk_delete
 
@@ -24,6 +36,10 @@ def purge_step(key: str) -> bool:
     if doomed := list(islice(content, PURGED_A_STEP)):
         # A running import may have changed one of them. The next step reads it again.
         with suppress(Conflict):
+            # A project that takes over this key must not inherit other projects' links to it.
+            for each in doomed:
+                if isinstance(each, IssueFields):
+                    _remove_links_to(each)
             bulk_delete(doomed)
         return True
     # Another worker may be ahead.
@@ -40,10 +56,18 @@ def expire(key: str) -> None:
         # From here on it cannot be restored, so nobody gets back an issue without its comments.
         issue.expired = True
         issue.save()
-        for kind in (Comment, Event, Attachment):
+        for kind in (Comment, Event, EarlierText, Attachment, Link, Follow):
             bulk_delete(kind.objects.filter(project=key, number=issue.number))
+        _remove_links_to(issue)
+        if issue.has_sub_issues:
+            Issue.objects.filter(project=key, parent=issue.number).update(parent=None)
         issue.delete()
     bulk_delete(Attachment.objects.filter(project=key, number=None, created__lt=month_ago))
+
+
+def _remove_links_to(issue: IssueFields) -> None:
+    if issue.has_links:
+        bulk_delete(Link.objects.filter(other_project=issue.project, other=issue.number))
 
 
 def _kinds(base: type[InProject]) -> Iterator[type[InProject]]:

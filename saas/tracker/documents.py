@@ -2,8 +2,9 @@
 
 import secrets
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+from django.db.models import DO_NOTHING
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -11,6 +12,7 @@ from saas.tracker.values import (
     OPEN,
     Alias,
     Labels,
+    LinkKind,
     Person,
     Priority,
     ProjectName,
@@ -25,6 +27,9 @@ from storage_backends import (
     FileName,
     FindsParent,
     Index,
+    Ref,
+    Related,
+    Sparse,
     StoredAs,
     Total,
 )
@@ -87,6 +92,10 @@ class IssueFields(InProject):
     comments: int = 0
     # Comments and events share one sequence, which orders the issue's timeline.
     last_serial: Detail[int] = 0
+    # Each is set before the first such record exists, and spares other issues the query.
+    has_sub_issues: Sparse[bool] = False
+    has_links: Sparse[bool] = False
+    has_follows: Sparse[bool] = False
 
     @property
     def key(self) -> str:
@@ -95,6 +104,8 @@ class IssueFields(InProject):
 
 class Issue(IssueFields):
     number: AutoNumber = 0
+    # It reads as None while the parent is deleted, and is whole again once that is restored.
+    parent: Sparse[Ref["Issue", DO_NOTHING, Related("sub_issues")] | None] = None
 
     class Meta:
         group = "project"
@@ -108,9 +119,13 @@ class Issue(IssueFields):
             Index("is_open", "due", sparse=True),
             Index("assigned_to", "is_open", "-number", sparse=True, across_groups=True),
             Index("labels", "is_open", "-number"),
+            Index("parent", sparse=True, across_groups=True),
         ]
         totals = [Total(by=["status"]), Total(by=["labels"])]
         search = ["title", "body", "alias"]
+
+    if TYPE_CHECKING:
+        parent_id: int | None = None
 
     def first_number(self, field: str) -> int:
         project = Project.objects.find(key=self.project)
@@ -143,6 +158,7 @@ class Issue(IssueFields):
 class DeletedIssue(IssueFields):
     """An issue that can still be restored. As a type of its own, no list has to skip it."""
 
+    parent_id: Sparse[int | None] = None
     deleted: datetime = Field(default_factory=timezone.now)
     deleted_by: Person
     # Set once its comments and files have begun to go.
@@ -152,6 +168,37 @@ class DeletedIssue(IssueFields):
         group = "project"
         key = ["number"]
         indexes = [Index("-deleted")]
+
+
+class Link(InProject):
+    """One issue blocks, duplicates or relates to another, which may be in any project."""
+
+    number: int
+    kind: LinkKind
+    other_project: str
+    other: Ref[Issue, DO_NOTHING, Related("incoming_links", group="other_project")]
+
+    if TYPE_CHECKING:
+        other_id: int = 0
+
+    class Meta:
+        group = "project"
+        key = ["number", "kind", "other_project", "other"]
+        indexes = [Index("other", "other_project", across_groups=True)]
+
+
+class Follow(InProject):
+    """A member's own choice. With none, reporters, assignees and commenters follow an issue."""
+
+    number: int
+    # A digest of the member's email, which may be too long for a key.
+    id: str
+    email: str
+    follows: bool = True
+
+    class Meta:
+        group = "project"
+        key = ["number", "id"]
 
 
 class TimelineEntry(InProject):
@@ -191,6 +238,20 @@ class FieldChange(BaseModel, frozen=True):
 
 class Event(TimelineEntry):
     changes: Detail[list[FieldChange]] = Field(default_factory=list)
+
+    class Meta:
+        group = "project"
+        key = ["number", "serial"]
+
+
+class EarlierText(InProject):
+    """The description that an event replaced. It stands apart, so that no timeline reads it."""
+
+    number: int
+    serial: int
+    body: Detail[Text] = ""
+    # In place of `body`, where the old text and the new would not fit one commit.
+    file: FileName | None = None
 
     class Meta:
         group = "project"

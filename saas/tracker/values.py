@@ -16,6 +16,9 @@ ALIAS_LENGTH = 100
 ATTACHMENT_MB = 25
 ATTACHMENT_BYTES = ATTACHMENT_MB * 2**20
 ATTACHMENTS_AN_ISSUE = 100
+SUB_ISSUES = 500
+ANCESTORS = 10
+LINKS_AN_ISSUE = 100
 RESTORABLE_DAYS = 30
 KEY_PATTERN = "[A-Z][A-Z0-9]{0,9}"
 
@@ -38,6 +41,23 @@ class Priority(TextChoices):
     MEDIUM = "medium"
     LOW = "low"
     NONE = "none", "No priority"
+
+
+class LinkKind(TextChoices):
+    """What a link says of the issue that it is seen from."""
+
+    BLOCKS = "blocks", "Blocks"
+    BLOCKED_BY = "blocked_by", "Is blocked by"
+    DUPLICATES = "duplicates", "Duplicates"
+    DUPLICATED_BY = "duplicated_by", "Is duplicated by"
+    RELATES_TO = "relates_to", "Relates to"
+
+    @property
+    def opposite(self) -> "LinkKind":
+        """The same link, as the other issue sees it."""
+        pairs = {"blocks": "blocked_by", "duplicates": "duplicated_by"}
+        pairs |= {passive: active for active, passive in pairs.items()}
+        return LinkKind(pairs.get(self, self))
 
 
 class Person(BaseModel, frozen=True):

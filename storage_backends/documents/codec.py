@@ -18,7 +18,7 @@ from pydantic_core import (
     to_json,
 )
 
-from storage_backends.documents.fields import fields_of, stored_name, stored_names
+from storage_backends.documents.fields import fields_of, is_sparse, stored_name, stored_names
 from storage_backends.envelope import Fields
 
 # The validation context of a document that is read from its stored form.
@@ -35,6 +35,9 @@ class Codec:
     def __init__(self, model: type[BaseModel]) -> None:
         model.model_rebuild()
         self.names = stored_names(model)
+        self._sparse = {
+            self.names[n]: f.default for n, f in fields_of(model).items() if is_sparse(f)
+        }
         schema = model.__pydantic_core_schema__
         own = next(node for node in _nodes(schema) if node.get("cls") is model)
         config: Any = {**own.get("config", {}), "ser_json_inf_nan": "constants"}
@@ -58,6 +61,9 @@ class Codec:
             warnings=False,
         )
         fields.pop(self.names["revision"], None)
+        for name, default in self._sparse.items():
+            if fields.get(name, ...) is default:
+                del fields[name]
         return fields
 
 

@@ -1,4 +1,4 @@
-"""A field's markers (Detail, FileName, StoredAs), and type hints taken apart to find them."""
+"""A field's markers (Detail, Sparse, FileName, StoredAs), and hints taken apart to find them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -39,7 +39,7 @@ VALIDATORS: dict[str, Any] = {
     "plain": PlainValidator,
     "wrap": WrapValidator,
 }
-_DETAIL = object()
+_DETAIL, _SPARSE = object(), object()
 
 
 def _note_file(name: str, info: ValidationInfo) -> str:
@@ -51,6 +51,8 @@ def _note_file(name: str, info: ValidationInfo) -> str:
 
 # A field that is stored apart and that listings never read.
 Detail = Annotated[T, _DETAIL]
+# A field that takes no room while it holds its default of None or False.
+Sparse = Annotated[T, _SPARSE]
 # A field that holds a name from save_file(). The file moves with it and goes when it goes.
 FileName = Annotated[str, StringConstraints(pattern=PATTERN), AfterValidator(_note_file)]
 
@@ -64,6 +66,11 @@ class StoredAs:
 
 def is_detail(hint: Any) -> bool:
     return any(item is _DETAIL for _, metadata in alternatives(hint) for item in metadata)
+
+
+def is_sparse(field: FieldInfo) -> bool:
+    marked = any(item is _SPARSE for _, each in alternatives(hint_of(field)) for item in each)
+    return marked and (field.default is None or field.default is False)
 
 
 def is_list(hint: Any) -> bool:

@@ -2,7 +2,7 @@ import re
 
 from django.core.files.uploadedfile import UploadedFile
 
-from saas.tracker.actions.issues import record
+from saas.tracker.actions.recording import record
 from saas.tracker.documents import Attachment, FieldChange, Issue
 from saas.tracker.projects import get_project
 from saas.tracker.reading import files_of, get_issue

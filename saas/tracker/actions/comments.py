@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from saas.tracker.actions.idempotency import create_once
-from saas.tracker.actions.issues import record
+from saas.tracker.actions.recording import record
 from saas.tracker.actions.references import follow_references
 from saas.tracker.documents import Comment, FieldChange, Issue
 from saas.tracker.history import without_conflicts

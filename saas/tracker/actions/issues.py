@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from saas.tracker.actions.idempotency import create_once
+from saas.tracker.actions.recording import record
 from saas.tracker.actions.references import follow_references
-from saas.tracker.documents import DeletedIssue, Event, FieldChange, Issue, IssueFields
+from saas.tracker.documents import DeletedIssue, FieldChange, Issue, IssueFields
 from saas.tracker.history import describe, without_conflicts
 from saas.tracker.inputs import BulkChanges, Invalid, NewIssue, PropertyChanges
 from saas.tracker.projects import get_project, room_for_issues
@@ -94,13 +95,6 @@ def restore_issue(key: str, number: int, by: Member) -> Issue:
         return transact(key, work)
 
 
-def record(issue: Issue, by: Member, *changes: FieldChange) -> None:
-    """Add to an issue's history, and save the issue."""
-    issue.updated = timezone.now()
-    issue.append(Event(project=issue.project, author=Person.of(by), changes=list(changes)))
-    issue.save()
-
-
 def _each(key: str, numbers: list[int], act: Callable[[int], object]) -> Outcome:
     """Give each issue a commit of its own, so that one refusal does not stop the rest."""
     get_project(key)
@@ -170,5 +164,6 @@ def _labels(labels: list[str], changes: PropertyChanges) -> list[str]:
     return kept
 
 
-def _fields(issue: IssueFields) -> dict[str, Any]:
-    return {name: getattr(issue, name) for name in IssueFields.model_fields if name != "revision"}
+def _fields(issue: Issue | DeletedIssue) -> dict[str, Any]:
+    names = {*IssueFields.model_fields, "parent_id"} - {"revision"}
+    return {name: getattr(issue, name) for name in names}
