@@ -16,7 +16,7 @@ from storage_backends.documents.options import Options
 from storage_backends.documents.query import Manager, Query
 from storage_backends.documents.records import origin_of, set_origin
 from storage_backends.documents.references import registry as registry
-from storage_backends.documents.schema import BaseDocument, Schema
+from storage_backends.documents.schema import BaseDocument, Schema, stored_meta, unstored
 from storage_backends.documents.terms import field_name
 from storage_backends.errors import Conflict, DetailNotLoaded
 
@@ -27,7 +27,7 @@ class _DefaultManager:
 
 
 class Document(AltersData, BaseDocument):
-    """A pydantic model that the active tenant stores. A class with no `Meta` is abstract."""
+    """A pydantic model that the active tenant stores, once it has a Meta or an automatic id."""
 
     model_config = ConfigDict(ignored_types=(Manager,))
 
@@ -109,7 +109,7 @@ class Document(AltersData, BaseDocument):
         for method in (cls.save, cls.delete, cls.asave, cls.adelete):
             vars(method)["alters_data"] = True
         stored_names(cls)  # Refuses two fields under one name.
-        if meta := vars(cls).get("Meta"):
+        if meta := stored_meta(cls):
             cls.__schema__ = Schema(cls, meta)
             other = registry.get(cls.__schema__.name, cls)
             if (other.__module__, other.__qualname__) != (cls.__module__, cls.__qualname__):
@@ -144,6 +144,8 @@ class Document(AltersData, BaseDocument):
                     f"{type(self).__name__}.{name} is a Detail field and listings do not read it. "
                     "Use get(), or add with_details() to the query."
                 )
+            if name == "__schema__":
+                raise AttributeError(unstored(type(self)))
             # Not attributes of the class, so that a field may have either name.
             if not name.startswith("_") and (schema := getattr(type(self), "__schema__", None)):
                 if name == "pk":

@@ -11,7 +11,7 @@ from django.db.models.utils import AltersData
 
 from storage_backends.documents import related, transactions, updates
 from storage_backends.documents.reading import BaseQuery
-from storage_backends.documents.schema import BaseDocument
+from storage_backends.documents.schema import BaseDocument, unstored
 from storage_backends.documents.selection import Selection
 from storage_backends.documents.terms import field_name
 from storage_backends.errors import AlreadyExists, InvalidQuery
@@ -224,11 +224,21 @@ class Manager(Query[D]):
         if "_selection" in vars(self):
             return self
         if not hasattr(owner, "__schema__"):
-            raise AttributeError(f"{owner.__name__} has no Meta, so it is not stored.")
+            return cast(Self, _AbstractManager(owner))
         owner.__schema__.check_class(owner)
         query = copy(self)
         query._selection = Selection(owner.__schema__, active_tenant(), is_manager=True)
         return query.get_queryset()
+
+
+class _AbstractManager:
+    """Explains itself on use, since pydantic drops the message of an error raised on access."""
+
+    def __init__(self, document: type) -> None:
+        self.document = document
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(unstored(self.document))
 
 
 def _called(values: Fields | None) -> dict[str, Any]:

@@ -130,6 +130,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[Any], bool]]] = {
             and all(_is_list_of(str, t.by) and _is_list_of(str, t.sum) for t in v)
         ),
     ),
+    "abstract": ("True or False", lambda v: isinstance(v, bool)),
     "rebuildable": ("True or False", lambda v: isinstance(v, bool)),
     "expires": ("the name of a datetime field or property", lambda v: isinstance(v, str | None)),
 }
@@ -190,6 +191,24 @@ class BaseDocument(BaseModel):
             )
         if references:
             cls.model_rebuild(force=True, raise_errors=False)
+
+
+def stored_meta(document: type[BaseDocument]) -> type | None:
+    """Return the Meta that a class is stored by, or None if it only shares fields."""
+    if meta := vars(document).get("Meta"):
+        # As in Django, `abstract` is not inherited, and the other options are.
+        return None if vars(meta).get("abstract") is True else meta
+    key = document.model_fields.get("id")
+    if key and AUTOMATIC in key.metadata and not hasattr(document, "__schema__"):
+        return type("Meta", (getattr(document, "Meta", object),), {})
+    return None
+
+
+def unstored(document: type) -> str:
+    return (
+        f"{document.__name__} is abstract, so it is not stored. Give it `id: AutoNumber` or a Meta "
+        "with a key, and no Meta.abstract."
+    )
 
 
 class Schema:

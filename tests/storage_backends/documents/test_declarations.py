@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from pydantic import AwareDatetime, BaseModel, NaiveDatetime, PositiveInt
 
-from storage_backends import Detail, DetailNotLoaded, Document, Index, StoredAs
+from storage_backends import AutoNumber, Detail, DetailNotLoaded, Document, Index, StoredAs
 from storage_backends.documents.checks import mistakes
 from tests.support.declaring import declare
 
@@ -80,6 +80,29 @@ def test_a_detail_inside_a_field_is_refused(hint):
 def test_a_mistaken_meta_option_is_refused(meta, advice):
     with pytest.raises(ImproperlyConfigured, match=advice):
         declare(meta)
+
+
+def test_an_automatic_id_needs_no_meta_and_an_abstract_class_passes_its_options_on(acme):
+    class Numbered(Document):
+        id: AutoNumber
+
+        class Meta:
+            abstract = True
+            ordering = ["-id"]
+
+    class Slip(Numbered):
+        pass
+
+    class Stub(Document):
+        id: AutoNumber
+
+    with acme.enter():
+        for document in (Slip, Slip, Stub, Stub):
+            document().save()
+        assert [[each.id for each in cls.objects] for cls in (Slip, Stub)] == [[2, 1], [1, 2]]
+        for use in (Numbered().save, lambda: Numbered.objects.all()):
+            with pytest.raises(AttributeError, match="Numbered is abstract, so it is not stored"):
+                use()
 
 
 def test_a_subclass_with_no_meta_is_not_stored_as_its_parent(acme):
