@@ -65,7 +65,8 @@ class SingleDocumentMixin(generic.detail.SingleObjectMixin):  # type: ignore[typ
 
 
 class DetailView(SingleDocumentMixin, generic.DetailView):  # type: ignore[type-arg]
-    pass
+    # mypy takes an attribute's type from the nearest base only if that is a direct one.
+    queryset: Any = None
 
 
 class DocumentFormMixin(SingleDocumentMixin):
@@ -87,12 +88,18 @@ class DocumentFormMixin(SingleDocumentMixin):
 
 
 class CreateView(DocumentFormMixin, generic.CreateView):  # type: ignore[type-arg]
+    form_class: Any = None
+    queryset: Any = None
+
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         self.object = None
         return self.submit()
 
 
 class UpdateView(DocumentFormMixin, generic.UpdateView):  # type: ignore[type-arg]
+    form_class: Any = None
+    queryset: Any = None
+
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         self.object = self.get_object()
         return self.submit()
@@ -106,6 +113,7 @@ class DeleteView(SingleDocumentMixin, generic.DeleteView):  # type: ignore[type-
     """Reports on its form a document that is protected, or has changed since it was shown."""
 
     form_class: Any = DeleteForm
+    queryset: Any = None
 
     def get_initial(self) -> dict[str, Any]:
         return {"revision": self.object.revision, **super().get_initial()}

@@ -505,6 +505,9 @@ def portable(part: Any) -> Any:
     match part:
         case Q():
             return [part.connector, part.negated, *map(portable, part.children)]
+        case BaseDocument() if part.revision:
+            # A stored document stays the same one when it is edited.
+            return part.__schema__.locate(vars(part))[1]
         case BaseModel():
             return portable({name: vars(part).get(name) for name in part.model_fields_set})
         case Mapping():

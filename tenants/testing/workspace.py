@@ -1,11 +1,14 @@
 """A tenant as a test uses it: entered directly, or through a browser or the API in some role."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Self
+from unittest.mock import patch
 
 from django.test import Client
 
+from storage_backends.moves import mover
 from tenants.context import WITH_ROUTE, Scope, active_scope, outside_any_tenant
 from tenants.lifecycle.creation import create_tenant, user_for
 from tenants.models import Membership, Move, Role, Tenant
@@ -49,11 +52,19 @@ class Workspace:
         token = create_token(self.membership(role), "Test")
         return Client(headers={"Authorization": f"Bearer {token}"})
 
-    def move(self, tier: str) -> None:
-        """Move to a tier, and return when the move has succeeded."""
+    def move(self, tier: str, *, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """Move to a tier, calling `meanwhile` before each step. Return once it has succeeded."""
+
+        def interleaved(*args: Any) -> mover.Progress:
+            with outside_any_tenant():
+                meanwhile()
+            return step(*args)
+
+        step = mover.step
         with outside_any_tenant():
             move = start_move(self.tenant, tier)
-        self.worker.run()
+        with patch.object(mover, "step", interleaved):
+            self.worker.run()
         move.refresh_from_db()
         assert move.phase == Move.Phase.DONE, move.problem
         if scope := active_scope():

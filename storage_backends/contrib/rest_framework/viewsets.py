@@ -12,8 +12,6 @@ from storage_backends.errors import ProtectedError
 
 
 class DocumentViewSetMixin(viewsets.GenericViewSet):  # type: ignore[type-arg]
-    queryset: Any = None
-
     def get_object(self) -> Any:
         return found_or_404(super().get_object)
 
@@ -26,10 +24,12 @@ class DocumentViewSetMixin(viewsets.GenericViewSet):  # type: ignore[type-arg]
 
 
 class ReadOnlyDocumentViewSet(DocumentViewSetMixin, viewsets.ReadOnlyModelViewSet):  # type: ignore[type-arg]
-    pass
+    queryset: Any = None
 
 
 class DocumentViewSet(DocumentViewSetMixin, viewsets.ModelViewSet):  # type: ignore[type-arg]
+    queryset: Any = None
+
     def destroy(self, request: Any, *args: Any, **kwargs: Any) -> Response:
         document = self.get_object()
         try:

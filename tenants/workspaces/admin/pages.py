@@ -110,11 +110,13 @@ class Pages:
         sent = (request.POST, request.FILES) if is_post else ()
         title = editing.title_of(stored) if stored else f"Add {self.meta.verbose_name}"
         form = admin.get_form(request, stored)(*sent, instance=stored)
-        inlines = [
-            (inline, inline.formset_for(admin.model)(*sent, instance=form.instance, prefix=prefix))
-            for number, cls in enumerate(admin.inlines)
-            for inline, prefix in [(cls(), f"inline{number}")]
-        ]
+        inlines, names = [], []
+        for inline in (cls() for cls in admin.inlines):
+            formset = inline.formset_for(admin.model)
+            # Django's prefixes: choice_set, then choice_set-2.
+            names.append(name := formset.get_default_prefix())
+            prefix = name if names.count(name) == 1 else f"{name}-{names.count(name)}"
+            inlines.append((inline, formset(*sent, instance=form.instance, prefix=prefix)))
         formsets = [formset for _, formset in inlines]
         for name, field in form.fields.items():
             if address and isinstance(model_fields(admin.model).get(name), models.FileField):

@@ -22,8 +22,8 @@ def visit(acme):
 
 
 def lines(*rows, initial=0):
-    data = {f"inline0-{n}-{k}": v for n, row in enumerate(rows) for k, v in row.items()}
-    return data | {"inline0-TOTAL_FORMS": len(rows), "inline0-INITIAL_FORMS": initial}
+    data = {f"lines-{n}-{k}": v for n, row in enumerate(rows) for k, v in row.items()}
+    return data | {"lines-TOTAL_FORMS": len(rows), "lines-INITIAL_FORMS": initial}
 
 
 def listed(response):
