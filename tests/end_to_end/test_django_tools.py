@@ -1,9 +1,7 @@
-"""Follow the pages on Django's tools and on quotas, with a polls app beside them."""
+"""Follow the pages on Django's tools and on quotas."""
 
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 from tests.support.manual import blocks, page_text
 
@@ -11,7 +9,6 @@ FILES = re.findall(
     r"(?:Append to|[Cc]reate) `([\w/.]+)`:\n\n```python\n((?s:.*?))```",
     page_text("django-tools.md") + page_text("quotas.md"),
 )
-POLLS = 'urlpatterns += [path("polls/", include("polls.urls"))]\n'
 TEMPLATES = {
     "reader_list": "{{ reader_list|join:', ' }}",
     "reader_form": "{{ form }}{{ fines }}",
@@ -45,10 +42,8 @@ class ManualTests(TestCase):
 """
 
 
-def test_the_manuals_code_and_the_polls_app_pass_their_tests(project):
-    shutil.copytree(Path(__file__).parents[1] / "support/polls", "polls")
-    project.append("shelf/settings.py", 'INSTALLED_APPS += ["polls"]\n')
-    for name, code in [*FILES, ("shelf/books.py", POLLS)]:
+def test_the_manuals_code_passes_its_tests(project):
+    for name, code in FILES:
         project.append(name, code)
     for name, text in TEMPLATES.items():
         project.append(f"shelf/templates/shelf/{name}.html", text)
@@ -57,4 +52,4 @@ def test_the_manuals_code_and_the_polls_app_pass_their_tests(project):
     command = ["python", "manage.py", "test"]
     done = subprocess.run(command, env=project.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "Ran 7 tests" in done.stderr
+    assert "Ran 2 tests" in done.stderr

@@ -1,4 +1,4 @@
-from tenants.workspaces import admin
+from django.contrib import admin
 
 from .models import Choice, Question
 
@@ -20,3 +20,4 @@ class QuestionAdmin(admin.ModelAdmin):
 
 
 admin.site.register(Question, QuestionAdmin)
+admin.site.register(Choice)

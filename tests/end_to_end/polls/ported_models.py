@@ -1,38 +1,43 @@
 from datetime import datetime, timedelta
 
 from django.contrib import admin
-from django.db.models import CASCADE
+from django.db import models
 from django.utils import timezone
 from pydantic import Field
 
-from storage_backends import AutoNumber, Document, Index, Ref
+from storage_backends import AutoNumber, Document, Index, Manager, Ref
+
+
+class Scanning(Manager):
+    """No index can serve a filter on only the question's fields."""
+
+    def get_queryset(self):
+        return super().get_queryset().scan()
 
 
 class Question(Document):
-    id: AutoNumber
+    id: AutoNumber = 0
     question_text: str = Field("", max_length=200)
     pub_date: datetime = Field(title="date published")
 
     class Meta:
-        indexes = [Index("-pub_date")]
+        indexes = [Index("-pub_date"), Index("question_text")]
 
     def __str__(self):
         return self.question_text
 
     @admin.display(boolean=True, ordering="pub_date", description="Published recently?")
     def was_published_recently(self):
-        now = timezone.now()
-        return now - timedelta(days=1) <= self.pub_date <= now
+        return timedelta(0) <= timezone.now() - self.pub_date <= timedelta(days=1)
 
 
 class Choice(Document):
-    id: AutoNumber
-    question: Ref[Question, CASCADE]
+    id: AutoNumber = 0
+    question: Ref[Question, models.CASCADE]
     choice_text: str = Field(max_length=200)
     votes: int = 0
 
-    class Meta:
-        pass
+    objects = Scanning()
 
     def __str__(self):
         return self.choice_text

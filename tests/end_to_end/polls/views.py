@@ -34,7 +34,7 @@ def vote(request, question_id):
     try:
         choice = question.choice_set.get(pk=request.POST["choice"])
     except (KeyError, Choice.DoesNotExist):
-        context = {"question": question, "error_message": "Pick an answer."}
+        context = {"question": question, "error_message": "Pick a choice."}
         return render(request, "polls/detail.html", context)
     choice.votes = F("votes") + 1
     choice.save()
