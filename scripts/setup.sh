@@ -19,11 +19,12 @@ install_python_packages() {
   fi
   local file
   for file in "$@"; do
-    if ! cmp -s "$root/$file" "$venv/installed-$file"; then
+    local installed=$venv/installed-${file//\//-}
+    if ! cmp -s "$root/$file" "$installed"; then
       echo "Installing $file into .venv. This happens once." >&2
       "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
         --no-deps --requirement "$root/$file" >&2
-      cp "$root/$file" "$venv/installed-$file"
+      cp "$root/$file" "$installed"
     fi
   done
 }
