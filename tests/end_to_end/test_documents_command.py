@@ -57,8 +57,8 @@ def test_with_no_snapshot_a_class_is_guarded_from_its_first_use(project):
 
 
 def test_check_reports_mistaken_declarations(project):
-    edit("added: datetime", "added: float")
+    edit("added: datetime", "added: bytes")
     project.append(DOCUMENTS, "class Novel(Book):\n    pass\n")
     report = refusal(project, "check")
-    assert "'added' is a float" in report
+    assert "'added' is a bytes" in report
     assert "Novel has no Meta" in report
