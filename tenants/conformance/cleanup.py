@@ -1,14 +1,14 @@
 """Find and remove what a conformance run made. It goes by names, so it can follow a killed run."""
 
 import secrets
+from datetime import timedelta
 from functools import partial
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from storage_backends import StorageError
 from tenants.errors import Refused
-from tenants.lifecycle.erasure import erase_now
+from tenants.lifecycle.erasure import erase_now, schedule_deletion
 from tenants.models import Pool, Stage, Tenant
 from tenants.provisioning.doctor.worker import wait_for
 from tenants.provisioning.removal import remove_pool
@@ -52,7 +52,8 @@ def _pools() -> QuerySet[Pool]:
 
 
 def _erase(tenant: Tenant) -> None:
-    Tenant.objects.filter(pk=tenant.pk).update(delete_after=timezone.now())
+    if not tenant.delete_after:
+        schedule_deletion(tenant, wait=timedelta(0))
     erase_now(tenant)
 
 

@@ -34,6 +34,7 @@ from storage_backends.documents.document import registry
 from storage_backends.documents.records import origin_of
 from storage_backends.errors import InvalidArchive
 from storage_backends.exports.lines import line_of, record_from
+from storage_backends.exports.rebuild import Rebuild
 from tenants import Role
 
 
@@ -228,7 +229,7 @@ def test_older_code_changes_no_record_of_a_newer_version():
     with pytest.raises(Unreadable):
         backfill([old.__schema__], Cursor(), 60)
     with pytest.raises(InvalidArchive, match="newer release"):
-        record_from(line_of(record).encode(), {"recipe": old.__schema__})
+        record_from(line_of(record).encode(), {"recipe": old.__schema__}, Rebuild())
     assert origin_of(new.objects.get()).record == record
 
 

@@ -84,7 +84,7 @@ def test_an_archive_opens_with_standard_tools(acme, worker, tiny_steps):
     assert sorted(record["type"] for record in records) == ["card"] * 11 + ["tally"]
     [file] = [name for record in records for name in record["files"]]
     assert members[f"files/{file}"] == b"ours" * 99
-    assert json.loads(members["freehold.json"])["version"] == 1
+    assert json.loads(members["freehold.json"])["version"] == 2
 
 
 def test_a_browser_export_is_for_owners_alone_and_expires(acme, neighbour, worker, mailoutbox):
