@@ -150,7 +150,7 @@ class Slot:
     """One slot of one placement."""
 
     def __init__(self, placement: BasePlacement, number: int) -> None:
-        self.placement = placement
+        self.placement, self.number = placement, number
         self.partition: Partition = placement.partition(number)
 
     def state(self) -> State:
@@ -181,11 +181,16 @@ class Slot:
 
     def advance(self, term: int) -> State:
         """Bring an open slot up to a route's term, which shuts out writers on older routes."""
-        return self.change(
-            lambda state: (
-                state.but(term=term) if state.mode is Mode.OPEN and state.term < term else None
-            )
-        )
+
+        def decide(state: State) -> State | None:
+            if state.mode is not Mode.OPEN or state.term >= term:
+                return None
+            if self.number != ARBITER:
+                # First, so that one read tells a backup whether any slot has been reopened.
+                Slot(self.placement, ARBITER).advance(term)
+            return state.but(term=term)
+
+        return self.change(decide)
 
 
 def check_fence(term: int) -> Write:

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from tenants.sandbox import sandboxed, under_test
 
@@ -65,3 +65,7 @@ class Lifecycle(Section):
     export_lifetime: float = 24 * 3600
     # The most bytes that an archive may unpack to. A restore needs as much temporary space.
     restore_limit: int = 20 * 10**9
+    # Where the embedded engine's backups go. By default `backups` in the data directory.
+    backup_directory: Path | None = None
+    # The most scheduled backups that are under way at one time.
+    backups_at_once: PositiveInt = 20

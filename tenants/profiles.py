@@ -4,11 +4,18 @@ from typing import Any
 
 # Each plan's requests a second.
 _RATES = {"free": 10, "bronze": 50, "silver": 200, "gold": 1000}
+_BACKUPS = {
+    "free": {"backup_every_hours": 24, "backup_keep_days": 7},
+    "bronze": {"backup_every_hours": 24, "backup_keep_days": 14},
+    "silver": {"backup_every_hours": 12, "backup_keep_days": 30},
+    "gold": {"backup_every_hours": 6, "backup_keep_days": 30},
+}
 
 
 def _profile(*storage: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {"name": name, "request_rate": rate, "request_burst": 10 * rate, "limits": None, **options}
+        | _BACKUPS[name]
         for (name, rate), options in zip(_RATES.items(), storage, strict=True)
     ]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -57,6 +58,9 @@ class Tier(BaseModel, frozen=True, extra="forbid"):
     # A tenant's requests a second, if there is a budget, and how many may come at once.
     request_rate: float | None = Field(default=None, gt=0)
     request_burst: int = Field(default=100, gt=0)
+    # Hours between backups, or None for no schedule, and days that one is kept once superseded.
+    backup_every_hours: float | None = Field(default=24, gt=0, le=24 * 366)
+    backup_keep_days: float = Field(default=7, gt=0, le=36_600)
 
     # Tiers of one workload share accounts, and if their model is the same, pools.
     workload: str = Field(default="shared", pattern=r"^[a-z][a-z0-9_-]{0,39}$")
@@ -86,6 +90,14 @@ class Tier(BaseModel, frozen=True, extra="forbid"):
     @property
     def model(self) -> Model:
         return MODELS[self.engine, self.isolation]
+
+    @property
+    def backup_interval(self) -> timedelta | None:
+        return timedelta(hours=self.backup_every_hours) if self.backup_every_hours else None
+
+    @property
+    def backup_retention(self) -> timedelta:
+        return timedelta(days=self.backup_keep_days)
 
     @property
     def serverless(self) -> bool:

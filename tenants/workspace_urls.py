@@ -3,7 +3,16 @@
 from django.apps import apps
 from django.urls import URLPattern, URLResolver, include, path
 
-from tenants.workspaces.pages import audit, domain, general, lifecycle, members, plan, tokens
+from tenants.workspaces.pages import (
+    audit,
+    backups,
+    domain,
+    general,
+    lifecycle,
+    members,
+    plan,
+    tokens,
+)
 
 app_name = "workspace"
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -26,6 +35,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("domain/verify/", domain.verify, name="domain_verify"),
     path("domain/remove/", domain.remove, name="domain_remove"),
     path("audit/", audit.audit, name="audit"),
+    path("backups/", backups.backups, name="backups"),
+    path("backups/now/", backups.back_up_now, name="backup_now"),
     path("export/", lifecycle.export, name="export"),
     path("export/<int:pk>/", lifecycle.download, name="export_download"),
     path("delete/", lifecycle.delete, name="delete"),

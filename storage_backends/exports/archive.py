@@ -51,8 +51,7 @@ class Writer:
     def add(self, name: str, content: bytes) -> None:
         self.add_chunks(name, len(content), [content])
 
-    def add_chunks(self, name: str, size: int, chunks: Iterable[bytes]) -> str:
-        """Returns the content's SHA-256."""
+    def add_chunks(self, name: str, size: int, chunks: Iterable[bytes]) -> None:
         member, digest = tarfile.TarInfo(name), sha256()
         member.size = size
         self._stream.write(member.tobuf(tarfile.GNU_FORMAT))
@@ -61,7 +60,6 @@ class Writer:
             self._stream.write(chunk)
         self._stream.write(bytes(-size % tarfile.BLOCKSIZE))
         self._seal.add(name, digest.hexdigest())
-        return digest.hexdigest()
 
     def finish(self) -> None:
         self.add(SEAL, self._seal.model_dump_json().encode())

@@ -6,12 +6,16 @@ step, or the same one again.
 
 import heapq
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from os import SEEK_END
 from typing import IO, Literal
 
+from django.core.files import File
+from django.core.files.storage import Storage
 from pydantic import BaseModel
 
 from storage_backends import keys
@@ -19,7 +23,7 @@ from storage_backends.calls import in_background
 from storage_backends.contract import read_page
 from storage_backends.exports import archive, snapshot
 from storage_backends.exports.pieces import ExportRow, Piece, Pieces, row_of
-from storage_backends.files.names import matches
+from storage_backends.files.names import digest_of, matches
 from storage_backends.rebuildable import is_rebuildable
 from storage_backends.routes import Routes
 from storage_backends.slots import SLOTS, Slot
@@ -60,17 +64,28 @@ def collect(routes: Routes, pieces: Pieces, state: ExportState, seconds: float) 
         state.slot, state.stage = 0, "settle" if state.stage == "scan" else "pack"
 
 
-def pack(pieces: Pieces, state: ExportState, output: IO[bytes], seconds: float) -> None:
-    """Write the archive's next segment. Raises ExportFailed if the tenant has lost a file."""
+def pack(
+    pieces: Pieces,
+    state: ExportState,
+    output: IO[bytes],
+    seconds: float,
+    *,
+    keep_apart: Callable[[str], None] | None = None,
+) -> None:
+    """Write the archive's next segment. Raises ExportFailed if the tenant has lost a file.
+
+    With `keep_apart`, files are left out of the archive, and it is given their names.
+    """
     deadline = time.monotonic() + seconds
     with archive.segment(output, state.seal) as writer:
+        add_file = keep_apart or partial(_add_file, writer, pieces.files)
         if not state.seal.members:
             writer.add(archive.HEADER, state.header.model_dump_json().encode())
         for rows in _members(_settled_rows(pieces, state)):
             name = f"records/{state.records:010}.jsonl"
             writer.add(name, "".join(f"{row.line}\n" for row in rows).encode())
             for file in sorted({file for row in rows for file in row.files.split()}):
-                _add_file(writer, pieces, file)
+                add_file(file)
                 state.files += 1
             state.records += len(rows)
             state.cursor = rows[-1].position
@@ -78,6 +93,12 @@ def pack(pieces: Pieces, state: ExportState, output: IO[bytes], seconds: float) 
                 return
         writer.finish()
     state.stage = "done"
+
+
+def copy_intact(name: str, source: Storage, target: Storage) -> None:
+    """Copy a file. Raises ExportFailed if it is lost or damaged."""
+    with _intact(source, name) as content:
+        target.save(name, content)
 
 
 def _scan(routes: Routes, state: ExportState, deadline: float) -> Iterator[tuple[str, str]]:
@@ -130,14 +151,20 @@ def _members(rows: Iterator[ExportRow]) -> Iterator[list[ExportRow]]:
         yield member
 
 
-def _add_file(writer: archive.Writer, pieces: Pieces, name: str) -> None:
+def _add_file(writer: archive.Writer, files: Storage, name: str) -> None:
+    with _intact(files, name) as content:
+        size = content.seek(0, SEEK_END)
+        writer.add_chunks(f"files/{name}", size, content.chunks(archive.CHUNK))
+
+
+@contextmanager
+def _intact(files: Storage, name: str) -> Iterator["File[bytes]"]:
     try:
-        content = pieces.files.open(name)
+        content = files.open(name)
     except FileNotFoundError as error:
         raise snapshot.ExportFailed(f"The file {name} is missing from storage.") from error
     with content:
-        size = content.seek(0, SEEK_END)
-        digest = writer.add_chunks(f"files/{name}", size, content.chunks(archive.CHUNK))
-    # A restore would refuse the archive, perhaps long after the original has gone.
-    if not matches(name, digest):
-        raise snapshot.ExportFailed(f"The file {name} is damaged in storage.")
+        # A restore would refuse it, perhaps long after the original has gone.
+        if not matches(name, digest_of(content)):
+            raise snapshot.ExportFailed(f"The file {name} is damaged in storage.")
+        yield content

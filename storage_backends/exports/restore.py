@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from django.core.files import File
+from django.core.files.storage import Storage
 
 from storage_backends import limits
 from storage_backends.calls import in_background
@@ -21,8 +22,10 @@ from storage_backends.documents.document import registry
 from storage_backends.documents.schema import group_in
 from storage_backends.errors import ConditionFailed, Unavailable
 from storage_backends.exports.archive import Reader, damaged
+from storage_backends.exports.export import copy_intact
 from storage_backends.exports.lines import head_from, record_from
 from storage_backends.exports.rebuild import Rebuild
+from storage_backends.exports.snapshot import ExportFailed
 from storage_backends.files.names import matches
 from storage_backends.retry import UNANSWERED, with_retries
 from storage_backends.routes import ResolvedRoute
@@ -32,21 +35,24 @@ COMMITS_AT_ONCE = 4
 
 
 @contextmanager
-def checked(archive: IO[bytes], limit: int) -> Iterator["Checked"]:
-    """Raises InvalidArchive, also if it unpacks to more than `limit` bytes."""
+def checked(archive: IO[bytes], limit: int, *, files: Storage | None = None) -> Iterator["Checked"]:
+    """Raises InvalidArchive, also if it unpacks to more than `limit` bytes.
+
+    `files` holds the files of a backup's archive. Each is checked as it is written.
+    """
     # Nameless, so that a restore that is killed leaves no content behind.
     with TemporaryFile() as scratch:
-        yield Checked(Reader(archive, limit), scratch)
+        yield Checked(Reader(archive, limit), scratch, files)
 
 
 class Checked:
     """A private copy of a checked archive's content, so that what is stored cannot differ."""
 
-    def __init__(self, reader: Reader, scratch: IO[bytes]) -> None:
+    def __init__(self, reader: Reader, scratch: IO[bytes], files: Storage | None) -> None:
         self.header = reader.header
         self.records = self.files = 0
         self._reader = reader
-        self._scratch = scratch
+        self._scratch, self._apart = scratch, files
         self._schemas = {name: cls.__schema__ for name, cls in registry.items()}
         self._last, self._lines = (0, ""), 0
         self._rows: list[tuple[object, ...]] = []
@@ -91,12 +97,17 @@ class Checked:
                 record = record_from(line, self._schemas, self.rebuild)
                 self._move_on(record.key)
                 self._add(record, *self.rebuild.pointers())
-                files.update(f"files/{name}" for name in record.files)
+                files.update(record.files)
                 self.records += 1
             self._lines += 1
         self._keep(self._rows)
         self._rows = []
-        return files
+        if self._apart is None:
+            return {f"files/{name}" for name in files}
+        for name in files:
+            self._keep(name)
+        self.files += len(files)
+        return set()
 
     def _move_on(self, key: str) -> None:
         position = (slot_of(group_in(key)), key)
@@ -131,11 +142,16 @@ class Checked:
         while (item := next_item()) is not None:
             if isinstance(item, list):
                 yield from ((slot, Record(*fields)) for slot, *fields in item)
-                continue
-            with TemporaryFile() as content:
-                content.writelines(iter(next_item, b""))
-                content.flush()
-                route.source.files.save(item, File(content))
+            elif self._apart is not None:
+                try:
+                    copy_intact(item, self._apart, route.source.files)
+                except ExportFailed as error:
+                    raise damaged(f"its file {item} is lost or does not match its name") from error
+            else:
+                with TemporaryFile() as content:
+                    content.writelines(iter(next_item, b""))
+                    content.flush()
+                    route.source.files.save(item, File(content))
 
 
 def _insert(route: ResolvedRoute, partition: Partition, batch: list[Write]) -> None:

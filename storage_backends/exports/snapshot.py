@@ -9,14 +9,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from storage_backends import keys, markers
-from storage_backends.contract import Partition, Record, read_page, read_pages
+from storage_backends import arbiter, keys, markers
+from storage_backends.calls import in_background
+from storage_backends.concurrency import in_parallel
+from storage_backends.contract import BasePlacement, Partition, Record, read_page, read_pages
 from storage_backends.documents.schema import group_in
 from storage_backends.errors import StorageError, Unavailable
 from storage_backends.moves import journal
 from storage_backends.retry import with_retries
 from storage_backends.routes import ResolvedRoute, Routes
-from storage_backends.slots import Slot
+from storage_backends.slots import SLOTS, Mode, Slot
 
 # Commit markers sort first, and are not exported.
 DOCUMENTS = keys.after(markers.PREFIX)
@@ -38,12 +40,36 @@ def begin(routes: Routes) -> int:
             return route.term + 1
 
 
-def end(routes: Routes) -> bool:
-    """Let writers stop journaling, and say whether they had been."""
+def end(routes: Routes) -> int | None:
+    """Let writers stop journaling, if they had been. Returns a term that it skipped, for seal()."""
     while _is_journaled(route := routes.read()):
-        if routes.swap(route, ResolvedRoute(route.term + 1, route.source)):
-            return True
-    return False
+        if routes.swap(route, ResolvedRoute(route.term + 2, route.source)):
+            return route.term + 1
+    return None
+
+
+def seal(placement: BasePlacement, spare_term: int) -> bool:
+    """Put every slot at a term that no route has had, and say whether no commit was journaled.
+
+    If none was, the snapshot is the tenant's whole state for as long as is_sealed(): no writer
+    holds this term, so the next one has to advance its slot, however it fences its commits.
+    """
+
+    def is_quiet(slot: Slot) -> bool:
+        slot.advance(spare_term)
+        journals = journal.ALL_JOURNALS, keys.after(journal.ALL_JOURNALS)
+        return not read_page(slot.partition.list_keys, *journals, 1)[0]
+
+    # The arbiter goes alone, or the others would all race to advance it.
+    first, *others = (partial(is_quiet, Slot(placement, number)) for number in SLOTS)
+    with in_background():
+        return all([first(), *in_parallel(others, when=placement.remote)])
+
+
+def is_sealed(placement: BasePlacement, spare_term: int) -> bool:
+    with in_background():
+        state = arbiter.read(placement)
+    return state.mode is Mode.OPEN and state.term == spare_term
 
 
 def journaled_route(routes: Routes) -> ResolvedRoute:

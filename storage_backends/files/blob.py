@@ -47,6 +47,11 @@ class BlobFiles(AzureStorage):  # type: ignore[misc]
         with _translated():
             super().delete(name)
 
+    def folders(self) -> list[str]:
+        """List the top-level folders of the whole container."""
+        with _translated():
+            return [each.name.rstrip("/") for each in self.client.walk_blobs()]
+
     def list_all(self, path: str = "") -> list[str]:
         """List this placement only. django-storages lists the whole container for ""."""
         prefix = f"{self.location}/"

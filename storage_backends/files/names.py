@@ -16,7 +16,7 @@ DIGEST_LENGTH = 32
 
 
 def name_for(content: "File[Any]") -> str:
-    return f"{secrets.token_hex(12)}-{_digest(content)[:DIGEST_LENGTH]}"
+    return f"{secrets.token_hex(12)}-{digest_of(content)[:DIGEST_LENGTH]}"
 
 
 def prefix_of(name: str) -> str:
@@ -37,7 +37,7 @@ def is_intact(storage: Storage, name: str) -> bool:
     if not storage.exists(name):
         return False
     with storage.open(name) as content:
-        return matches(name, _digest(content))
+        return matches(name, digest_of(content))
 
 
 def copy_file(name: str, source: Storage, target: Storage) -> None:
@@ -57,7 +57,7 @@ def delete_file(name: str, *storages: Storage) -> None:
     file_deleted.send(None, name=name, size=size)
 
 
-def _digest(content: "File[Any]") -> str:
+def digest_of(content: "File[Any]") -> str:
     digest = sha256()
     for chunk in content.chunks():
         digest.update(chunk)

@@ -76,7 +76,7 @@ def _announce(tenant: Tenant) -> Operation | None:
     declared = declared_marks()
     with transaction.atomic():
         try:
-            route = lock_idle(tenant)
+            route = lock_idle(tenant, after_backup=True)
         except Refused:
             return None
         if noted(tenant.pk):

@@ -3,6 +3,7 @@
 import time
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
@@ -55,6 +56,7 @@ def register_tenant(
     unlimited: bool = False,
     state: Tenant.State = Tenant.State.PREPARING,
     by_owner: bool = False,
+    copy_of: UUID | None = None,
 ) -> Tenant:
     """Enter a tenant in the catalog. It cannot be used until prepare_tenant() says so.
 
@@ -67,7 +69,7 @@ def register_tenant(
         with transaction.atomic():
             tenant.save(force_insert=True)
             member = add_owner(tenant, owner)
-            allocate(tenant, get_tier(tier), region=region, key_uri=key_uri)
+            allocate(tenant, get_tier(tier), region=region, key_uri=key_uri, copy_of=copy_of)
             summary = f"Created the workspace, with {member.email} as owner"
             announce(tenant, "workspace.created", summary, by=member.user if by_owner else None)
     except ValidationError as error:

@@ -24,6 +24,7 @@ from tenants.models import Job, Operation, Placement, Route, Stage, Tenant
 from tenants.models.removal import Blocked, Removal, uninstalled_apps
 from tenants.moves.cleanup import stop_move
 from tenants.provisioning import connect, release
+from tenants.provisioning.vaults import erase_vault
 from tenants.routes import CatalogRoutes
 from tenants.web.links import workspace_url
 
@@ -193,6 +194,9 @@ def close(tenant: Tenant) -> None:
             domain="",
             suspension_reason="",
             deletion_problem="",
+            backup_due=None,
+            backup_state=None,
+            backup_problem="",
         ):
             return
         tenant.jobs.exclude(task=erase.name).delete()
@@ -210,13 +214,16 @@ def _removal(tenant: Tenant) -> Removal:
 def _release_placements(tenant: Tenant, deletion: Operation) -> bool:
     left = tenant.placements.exclude(state=Placement.State.PURGED)
     # Each gets its turn, so that one which waits for Azure holds up no other.
-    released = [release(placement, STEP, even_if_open=True) for placement in left]
+    released = [erase_vault(each, STEP) and release(each, STEP, even_if_open=True) for each in left]
     if all(released):
         deletion.advance(ended=timezone.now(), expires=timezone.now() + LATE_UPLOAD_WAIT)
     return all(released)
 
 
 def _forget(tenant: Tenant) -> bool:
+    # A backup may have been under way too.
+    if not all(erase_vault(placement, STEP) for placement in tenant.placements.all()):
+        return False
     # A pool that has been removed took any late upload with it.
     for placement in tenant.placements.exclude(pool=None):
         with suppress(PlacementGone):

@@ -1,5 +1,6 @@
 """Exports: made by workers and kept for download, or made by a command straight into a file."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -7,12 +8,14 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from django.db import transaction
+from django.dispatch import receiver
 from django.utils import timezone
 
 from storage_backends.errors import PlacementGone, Unavailable
 from storage_backends.exports import export, snapshot
 from storage_backends.exports.archive import Header
 from storage_backends.exports.pieces import Pieces
+from storage_backends.files.names import copy_file
 from storage_backends.store import Store
 from tenants.background import STEP, Again, upkeep_task
 from tenants.background.queue import heartbeat
@@ -22,6 +25,7 @@ from tenants.events import announce, notify_owners
 from tenants.exclusion import lock_idle, lock_route
 from tenants.models import Operation, Placement, Tenant
 from tenants.moves.cleanup import clear_journals
+from tenants.moves.signals import purge_due
 from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
 
@@ -30,6 +34,8 @@ class StoredExport(export.ExportState):
     # The stored pieces which, joined, are the archive.
     segments: list[str] = []
     size: int = 0
+    # What snapshot.end() returned.
+    spare_term: int = 0
 
 
 def request_export(tenant: Tenant, *, by: Any = None) -> Operation:
@@ -50,9 +56,9 @@ def export_to(tenant: Tenant, output: IO[bytes]) -> StoredExport:
         cleanup = discard_export.hold(tenant, operation.pk)
     try:
         with heartbeat(cleanup):
-            while (state := _collect(operation)).is_collecting:
+            while (state := collect(operation)).is_collecting:
                 pass
-            export.pack(_pieces(operation), state, output, float("inf"))
+            export.pack(pieces_of(operation), state, output, float("inf"))
         return state
     finally:
         discard(operation)
@@ -63,13 +69,13 @@ def latest_export(tenant: Tenant) -> Operation | None:
     """Return the export that is being made, has failed or can be downloaded."""
     now = timezone.now()
     exports = tenant.operations.filter(kind=Operation.Kind.EXPORT, by_command=False)
-    # An export stays where it was made, so after a move it goes with the old placement.
-    kept = exports.exclude(placement__state=Placement.State.PURGED)
-    return kept.exclude(expires__lte=now).exclude(placement__purge_after__lte=now).first()
+    return (
+        exports.exclude(expires__lte=now).exclude(placement__state=Placement.State.PURGED).first()
+    )
 
 
 def archive_of(operation: Operation) -> Iterator[bytes]:
-    return _pieces(operation).chunks(operation.checkpoint["segments"])
+    return pieces_of(operation).chunks(operation.checkpoint["segments"])
 
 
 @upkeep_task
@@ -78,7 +84,7 @@ def make_export(tenant: Tenant, operation_id: int) -> None:
     if operation is None:
         return
     try:
-        state = _collect(operation)
+        state = collect(operation)
         if state.stage == "pack":
             _pack(operation, state)
     except snapshot.ExportFailed as error:
@@ -86,8 +92,8 @@ def make_export(tenant: Tenant, operation_id: int) -> None:
         return
     if state.stage != "done":
         raise Again
-    _pieces(operation).delete(keep=state.segments)
-    if _end(operation):
+    pieces_of(operation).delete(keep=state.segments)
+    if end(operation):
         others = tenant.operations.filter(kind=Operation.Kind.EXPORT, pk__lt=operation.pk)
         others.update(expires=timezone.now())
         notify_owners(tenant, "export ready", "The export can be downloaded here:", topic="export")
@@ -98,21 +104,40 @@ def give_up(
     tenant: Tenant, operation_id: int, problem: str = "Storage could not be read. Try again later."
 ) -> None:
     if operation := tenant.operations.filter(pk=operation_id).first():
-        _end(operation, problem)
+        end(operation, problem)
 
 
 @upkeep_task
 def discard_export(tenant: Tenant, operation_id: int) -> None:
     if operation := tenant.operations.filter(pk=operation_id).first():
         discard(operation)
+        if operation.kind == Operation.Kind.BACKUP:
+            clear_journals.schedule(tenant, 0)
+
+
+@receiver(purge_due)
+def take_exports_along(placement: Placement, home: Placement, **kwargs: Any) -> bool:
+    """Copy an archive that can still be downloaded out of a placement that is to be purged."""
+    deadline, kept = time.monotonic() + STEP, Operation.objects.filter(expires__gt=timezone.now())
+    for operation in kept.filter(placement=placement, kind=Operation.Kind.EXPORT, problem=""):
+        old, new = connect(placement).files, connect(home).files
+        try:
+            for name in set(operation.checkpoint["segments"]).difference(new.listdir("")[1]):
+                copy_file(name, old, new)
+                if time.monotonic() > deadline:
+                    return False
+        except (FileNotFoundError, PlacementGone):
+            continue
+        Operation.objects.filter(pk=operation.pk).update(placement=home)
+    return True
 
 
 def discard(operation: Operation) -> None:
     """Stop an export if it is running, and remove all that it stored."""
-    _end(operation, "The export was stopped.", lifetime=0)
+    end(operation, "The export was stopped.", lifetime=0)
     if operation.placement and operation.placement.state != Placement.State.PURGED:
         with suppress(PlacementGone):
-            _pieces(operation).delete()
+            pieces_of(operation).delete()
     Operation.objects.filter(pk=operation.pk).delete()
 
 
@@ -125,7 +150,7 @@ def _begin(tenant: Tenant, by: Any, *, by_command: bool) -> Operation:
         )
 
 
-def _collect(operation: Operation) -> StoredExport:
+def collect(operation: Operation) -> StoredExport:
     """Take one step towards the stage "pack"."""
     routes = CatalogRoutes(operation.tenant_id)
     if not operation.checkpoint:
@@ -133,34 +158,34 @@ def _collect(operation: Operation) -> StoredExport:
         with transaction.atomic():
             lock_route(operation.tenant_id)
             header = Header(name=operation.tenant.name, exported=timezone.now())
-            _save(operation, StoredExport(header=header, since=snapshot.begin(routes)))
+            save(operation, StoredExport(header=header, since=snapshot.begin(routes)))
     state = StoredExport.model_validate(operation.checkpoint)
     if state.is_collecting:
-        export.collect(routes, _pieces(operation), state, STEP)
+        export.collect(routes, pieces_of(operation), state, STEP)
         with transaction.atomic():
             lock_route(operation.tenant_id)
-            _save(operation, state)
             if state.stage == "pack":
-                _stop_journaling(operation)
+                state.spare_term = _stop_journaling(operation)
+            save(operation, state)
     return state
 
 
 def _pack(operation: Operation, state: StoredExport) -> None:
-    pieces = _pieces(operation)
+    pieces = pieces_of(operation)
     with TemporaryFile() as segment:
         export.pack(pieces, state, segment, STEP)
         state.size += segment.tell()
         state.segments.append(pieces.save(segment))
-    _save(operation, state)
+    save(operation, state)
 
 
-def _save(operation: Operation, state: StoredExport) -> None:
+def save(operation: Operation, state: StoredExport) -> None:
     """Record a step. Raises Unavailable, which also undoes the transaction's route change."""
     if not operation.advance(checkpoint=state.model_dump(mode="json")):
         raise Unavailable("The export was stopped, or taken over by another worker.")
 
 
-def _end(operation: Operation, problem: str = "", *, lifetime: float | None = None) -> bool:
+def end(operation: Operation, problem: str = "", *, lifetime: float | None = None) -> bool:
     now = timezone.now()
     kept_for = timedelta(seconds=Lifecycle.get().export_lifetime if lifetime is None else lifetime)
     with transaction.atomic():
@@ -171,11 +196,14 @@ def _end(operation: Operation, problem: str = "", *, lifetime: float | None = No
     return bool(ended)
 
 
-def _stop_journaling(operation: Operation) -> None:
-    if snapshot.end(CatalogRoutes(operation.tenant_id)):
+def _stop_journaling(operation: Operation) -> int:
+    spare_term = snapshot.end(CatalogRoutes(operation.tenant_id))
+    # Clearing advances the slots, which a backup would take for a change. It clears its own.
+    if spare_term and operation.kind == Operation.Kind.EXPORT:
         clear_journals.schedule(operation.tenant, 0)
+    return spare_term or 0
 
 
-def _pieces(operation: Operation) -> Pieces:
+def pieces_of(operation: Operation) -> Pieces:
     assert operation.placement is not None
     return Pieces(connect(operation.placement).files, str(operation.pk))

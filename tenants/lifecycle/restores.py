@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from typing import IO
+from collections.abc import Iterable
+from typing import IO, Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import EmailValidator
@@ -21,7 +22,7 @@ from tenants.lifecycle.creation import prepare_tenant, register_tenant, slug_for
 from tenants.lifecycle.declarations import finish_deletions
 from tenants.lifecycle.deeds import amend
 from tenants.lifecycle.erasure import erase, erase_now
-from tenants.models import Operation, Tenant
+from tenants.models import Membership, Operation, Tenant
 from tenants.routes import CatalogRoutes
 from tenants.tiers import get_tier
 
@@ -33,36 +34,61 @@ def restore_tenant(
 
     Raises Refused or InvalidArchive having written nothing, or Unavailable having undone it.
     """
-    _check_request(slug, owner)
+    try:
+        EmailValidator()(owner)
+    except ValidationError as error:
+        raise Refused(f"{owner!r} is not an email address.") from error
+    check_slug(slug)
     get_tier(tier)
     # Imports every document class, so that each record is checked and indexed.
     declared_marks()
     with checked(archive, Lifecycle.get().restore_limit) as content:
-        with transaction.atomic():
-            tenant = register_tenant(
-                f"restoring-{secrets.token_hex(8)}",
-                owner=owner,
-                name=content.header.name,
-                tier=tier,
-                unlimited=unlimited,
-                state=Tenant.State.RESTORING,
-            )
-            tenant.operations.create(kind=Operation.Kind.RESTORE, by_command=True)
-            cleanup = abandon.hold(tenant)
-        try:
-            with heartbeat(cleanup):
-                while not prepare_tenant(tenant):
-                    time.sleep(1)
-                content.write_to(CatalogRoutes(tenant.pk).read())
-                _open(tenant, slug, content)
-        except BaseException:
-            if _restoring(tenant).exists():
-                amend(tenant, lambda deed: deed.but(delete_after=timezone.now()))
-                _restoring(tenant).update(delete_after=timezone.now())
-            erase_now(tenant)
-            raise
+        options: dict[str, Any] = {
+            "name": content.header.name,
+            "tier": tier,
+            "unlimited": unlimited,
+        }
+        return restore_content(content, slug, owner=owner, **options), content
+
+
+def restore_content(
+    content: Checked,
+    slug: str,
+    *,
+    members: Iterable[Membership] = (),
+    requires_second_factor: bool = False,
+    **options: Any,
+) -> Tenant:
+    """Fill a new tenant, which gets a copy of each membership. Options are register_tenant()'s."""
+    with transaction.atomic():
+        throwaway = f"restoring-{secrets.token_hex(8)}"
+        tenant = register_tenant(throwaway, state=Tenant.State.RESTORING, **options)
+        _restoring(tenant).update(requires_second_factor=requires_second_factor)
+        _admit(tenant, members)
+        tenant.operations.create(kind=Operation.Kind.RESTORE, by_command=True)
+        cleanup = abandon.hold(tenant)
+    try:
+        with heartbeat(cleanup):
+            while not prepare_tenant(tenant):
+                time.sleep(1)
+            content.write_to(CatalogRoutes(tenant.pk).read())
+            _open(tenant, slug, content)
+    except BaseException:
+        if _restoring(tenant).exists():
+            amend(tenant, lambda deed: deed.but(delete_after=timezone.now()))
+            _restoring(tenant).update(delete_after=timezone.now())
+        erase_now(tenant)
+        raise
     cleanup.delete()
-    return tenant, content
+    return tenant
+
+
+def check_slug(slug: str) -> None:
+    """Raise Refused unless a new tenant may have this address."""
+    try:
+        Tenant(slug=slug, name=slug).full_clean(exclude=["name"], validate_constraints=False)
+    except ValidationError as error:
+        raise Refused(" ".join(error.messages)) from error
 
 
 @upkeep_task
@@ -91,12 +117,17 @@ def _restoring(tenant: Tenant) -> QuerySet[Tenant]:
     return Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.RESTORING)
 
 
-def _check_request(slug: str, owner: str) -> None:
-    try:
-        EmailValidator("%(value)r is not an email address.")(owner)
-        Tenant(slug=slug, name=slug).full_clean(exclude=["name"], validate_constraints=False)
-    except ValidationError as error:
-        raise Refused(" ".join(error.messages)) from error
+def _admit(tenant: Tenant, members: Iterable[Membership]) -> None:
+    owner = tenant.memberships.get()
+    for each in members:
+        # Documents name a person by the address under which they joined, so that is kept.
+        joined = {"email": each.email, "awaits_proof": each.awaits_proof}
+        if tenant.memberships.filter(email=each.email).exclude(user=each.user).exists():
+            continue
+        if each.user == owner.user:
+            tenant.memberships.filter(pk=owner.pk).update(**joined)
+        else:
+            tenant.memberships.create(user=each.user, role=each.role, **joined)
 
 
 def _open(tenant: Tenant, slug: str, content: Checked) -> None:
@@ -112,7 +143,7 @@ def _open(tenant: Tenant, slug: str, content: Checked) -> None:
             tenant.operations.all().delete()
             if content.rebuild.has_deletions:
                 finish_deletions.enqueue(tenant)
-            summary = f"Restored an export of {content.header.exported:%-d %B %Y}"
+            summary = f"Restored the content of {content.header.exported:%-d %B %Y}"
             announce(tenant, "workspace.restored", summary)
     except IntegrityError as error:
         raise Refused(f"Another workspace took the address {slug} meanwhile.") from error

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tenants.background import periodic
 from tenants.indexes import replay_strikes
-from tenants.lifecycle import restores  # noqa: F401  # registers its task
+from tenants.lifecycle import backup_restores, backups, restores  # noqa: F401  # they have tasks
 from tenants.lifecycle.backfills import start_backfills
 from tenants.lifecycle.creation import resume_preparations
 from tenants.lifecycle.erasure import erase
@@ -22,7 +22,7 @@ def start_due_work() -> None:
 
     kind, now = Operation.Kind, timezone.now()
     expired = Operation.objects.filter(expires__lte=now)
-    expired.filter(kind=kind.BACKFILL).delete()
+    expired.filter(kind__in=[kind.BACKFILL, kind.COPY]).delete()
 
     exports = expired.filter(kind=kind.EXPORT).select_related("tenant")
     for export in exports.exclude(tenant__in=discard_export.busy_tenants())[:AT_ONCE]:

@@ -66,13 +66,16 @@ class Operation(models.Model):
         RESTORE = "restore"
         BACKFILL = "backfill"
         DELETION = "deletion"
+        BACKUP = "backup"
+        # One of its backups is being restored as another tenant.
+        COPY = "copy", "Restore of a backup"
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="operations")
     kind = models.CharField(max_length=20, choices=Kind)
     checkpoint = models.JSONField(default=dict, blank=True)
     # Counts checkpoints, so that of two workers on the same step only one records it.
     step = models.PositiveIntegerField(default=0)
-    # Where an export's pieces lie.
+    # Where an export's or a backup's pieces lie.
     placement = models.ForeignKey(
         Placement, models.CASCADE, related_name="+", null=True, blank=True
     )

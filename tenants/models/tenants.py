@@ -1,12 +1,15 @@
 """Tenants, their members, and what a member signs in with."""
 
 import uuid
+from datetime import timedelta
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.utils import timezone
+
+from tenants.tiers import all_tiers
 
 SLUG_PATTERN = r"[a-z0-9](?:[a-z0-9-]{0,38}[a-z0-9])?"
 
@@ -69,6 +72,13 @@ class Tenant(models.Model):
     requires_second_factor = models.BooleanField(default=False)
     # A custom domain, once its ownership is proved.
     domain = models.CharField(max_length=253, blank=True)
+    # When to look at its backups again. They themselves are listed only in storage.
+    backup_due = models.DateTimeField(null=True, blank=True, db_index=True)
+    # The latest moment at which its newest backup is known to have held everything.
+    backed_up = models.DateTimeField(null=True, blank=True)
+    # What shows that the newest is still current, and when the oldest expires; see formats.md.
+    backup_state = models.JSONField(null=True, blank=True)
+    backup_problem = models.TextField(blank=True, default="", db_default="")
 
     class Meta:
         # The console's. Viewing it is one permission, and each kind of action is another.
@@ -80,6 +90,7 @@ class Tenant(models.Model):
             ("change_capacity", "Can change throughput and drain pools"),
             ("set_prices", "Can change prices"),
             ("retry_task", "Can retry tasks"),
+            ("restore_tenant", "Can back up workspaces and restore their backups"),
         ]
         indexes = [models.Index(fields=["domain"], name="tenant_by_domain")]
         constraints = [
@@ -97,6 +108,17 @@ class Tenant(models.Model):
         if self.delete_after:
             return "deletion blocked" if self.deletion_problem else "to be deleted"
         return "suspended" if self.suspended else self.state
+
+
+def overdue_for_backup() -> models.Q:
+    """Select the tenants whose backup is late by an hour, and by a quarter of its interval."""
+    late = models.Q(pk=None)
+    for tier in all_tiers():
+        if interval := tier.backup_interval:
+            since = timezone.now() - interval - max(interval / 4, timedelta(hours=1))
+            old = models.Q(backed_up__lt=since) | models.Q(backed_up=None, created__lt=since)
+            late |= old & models.Q(route__source__tier=tier.name)
+    return late & models.Q(state=Tenant.State.ACTIVE)
 
 
 class Role(models.IntegerChoices):

@@ -14,7 +14,7 @@ from tenants.background.outbox import has_unsettled_commits
 from tenants.background.queue import enqueue
 from tenants.conf import Core
 from tenants.models import Move, Placement, Route, Tenant
-from tenants.moves.signals import move_ended
+from tenants.moves.signals import move_ended, purge_due
 from tenants.provisioning import connect, release
 from tenants.routes import CatalogRoutes, route_from
 
@@ -90,7 +90,8 @@ def purge_placement(tenant: Tenant, placement_id: str) -> None:
         # As during a later handover. purge_retired_placements() asks again.
         logger.warning("%s", error)
         return
-    if not release(placement, STEP):
+    answers = purge_due.send(None, placement=placement, home=route.source)
+    if not (all(ready for _, ready in answers) and release(placement, STEP)):
         raise Again(after=1)
 
 

@@ -1,5 +1,7 @@
 """Take room for a placement, and give it back. All of it happens in the catalog."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.db.models import F, QuerySet
 
@@ -32,10 +34,12 @@ def allocate(
     key_uri: str = "",
     pool: Pool | str | None = None,
     like: Placement | None = None,
+    copy_of: UUID | None = None,
 ) -> Placement:
     """Reserve room on a tier, in the catalog alone. Raises Refused, or NoRoom, saying why.
 
     It keeps the bucket of `like`, a placement on the same tier, and gets no less throughput.
+    It may share the key of the tenant that it is a `copy_of`.
     """
     bucket = like.throughput_bucket if like and tier.has_buckets else tier.throughput_bucket
     shares = like and tier.model.throughput_of == "pool" and not tier.serverless
@@ -43,7 +47,8 @@ def allocate(
     tier = as_set_on(like, tier) if like else tier
     asked_region = region
     region, key_uri = check_choice(tier, region, key_uri)
-    if key_uri and _keyed_by(key_uri).exclude(tenant=tenant).exists():
+    holders = set(_keyed_by(key_uri).values_list("tenant", flat=True)) if key_uri else set()
+    if holders and not holders & {tenant.pk, copy_of}:
         # One identity reaches every customer's key, so knowing a key's URL must not grant its use.
         raise Refused("Another workspace uses this key. Give each workspace a key of its own.")
     placement = Placement(

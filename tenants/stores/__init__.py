@@ -2,16 +2,25 @@
 
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from storage_backends import contract
 from tenants.models import Placement
+
+if TYPE_CHECKING:
+    from storage_backends.files.blob import BlobFiles
 
 
 def connect(placement: Placement) -> contract.BasePlacement:
     """Return the placement in its store. Makes no call and no catalog statement."""
     stored: contract.BasePlacement = _module(placement.engine).connect(placement)
     return stored
+
+
+def blob_folder(account: str, container: str, path: str) -> "BlobFiles":
+    """Return a folder in Blob Storage. Makes no call."""
+    folder: BlobFiles = _module("storage").blob_folder(account, container, path)
+    return folder
 
 
 def download_url(placement: Placement, name: str, content_type: str, disposition: str) -> str:

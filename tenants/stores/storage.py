@@ -26,11 +26,14 @@ def storage_account(name: str) -> StorageAccount:
 
 def files_of(placement: Placement) -> BlobFiles:
     def files() -> BlobFiles:
-        blobs = storage_account(placement.files_account).blobs
-        return BlobFiles(blobs, placement.home_name, placement.id)
+        return blob_folder(placement.files_account, placement.home_name, placement.id)
 
     # Most requests touch no file.
     return cast(BlobFiles, SimpleLazyObject(files))
+
+
+def blob_folder(account: str, container: str, path: str) -> BlobFiles:
+    return BlobFiles(storage_account(account).blobs, container, path)
 
 
 @lru_cache(ACCOUNTS_KEPT)

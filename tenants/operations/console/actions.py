@@ -1,15 +1,18 @@
 """What an operator can do. Each docstring is shown on the page that asks for confirmation."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.utils.html import escape
 from pydantic import ValidationError
 
+from storage_backends import Unavailable
 from tenants import provisioning
 from tenants.background import queue
 from tenants.errors import Refused
-from tenants.lifecycle import suspension
-from tenants.models import Job, Move, Placement, Pool, Tenant
+from tenants.lifecycle import backups, suspension
+from tenants.lifecycle.backup_restores import request_restore
+from tenants.models import Job, Membership, Move, Placement, Pool, Role, Tenant
 from tenants.moves.actions import cancel_move, start_move
 from tenants.operations import advisor, drains
 from tenants.operations.console.listing import Action
@@ -27,6 +30,7 @@ SUSPEND = "tenants.suspend_tenant"
 DECIDE = "tenants.decide_plan"
 CAPACITY = "tenants.change_capacity"
 RETRY = "tenants.retry_task"
+RESTORE = "tenants.restore_tenant"
 
 
 # Each form finds the subject of its action in initial["row"].
@@ -92,6 +96,26 @@ class ReasonForm(forms.Form):
     reason = forms.CharField(max_length=200, required=False, help_text="Its people will see this.")
 
 
+class RestoreForm(forms.Form):
+    backup = forms.ChoiceField()
+    slug = forms.CharField(label="New address", max_length=40)
+    # Only one of its own, since naming any other would be a way into its content.
+    owner = forms.ModelChoiceField(Membership.objects.none(), empty_label=None)
+    with_members = forms.BooleanField(label="With its members", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        tenant, fields = self.initial["row"], cast(Any, self.fields)
+        fields["owner"].queryset = tenant.memberships.filter(role=Role.OWNER)
+        try:
+            fields["backup"].choices = [
+                (each.id, f"{each.taken:%-d %B %Y, %H:%M} UTC, {each.records:,} records")
+                for each in backups.backups_of(tenant)
+            ]
+        except Unavailable as error:
+            fields["backup"].help_text = f"Its backups cannot be read. {escape(error)}"
+
+
 class BucketForm(forms.Form):
     bucket = forms.IntegerField(
         min_value=1, max_value=5, required=False, help_text="Empty for none."
@@ -150,6 +174,18 @@ def resume(tenant: Tenant, by: Any) -> str:
     """Its members and tokens work again."""
     suspension.resume(tenant, by=by)
     return f"Resumed {tenant}"
+
+
+def back_up(tenant: Tenant, by: Any) -> str:
+    """A worker backs it up, unless it is unchanged since its last backup. People keep working."""
+    backups.back_up.enqueue(tenant)
+    return _told(tenant, "backup", "Asked for a backup", by)
+
+
+def restore(tenant: Tenant, by: Any, slug: str, **choices: Any) -> str:
+    """A worker makes a new workspace on the same plan from the backup. This one stays as it is."""
+    request_restore(slug=slug, tier=tenant.route.source.tier, by=by, **choices)
+    return f"Started restoring the backup {choices['backup']} as {slug}"
 
 
 def approve(request: PlanRequest, by: Any) -> str:
@@ -235,6 +271,8 @@ ON_TENANT = [
     Action("Move", move, MOVE, _home_where(bool), MoveForm),
     Action("Suspend", suspend, SUSPEND, lambda tenant: not tenant.suspended, ReasonForm),
     Action("Resume", resume, SUSPEND, lambda tenant: tenant.suspended),
+    Action("Back up", back_up, RESTORE, _home_where(bool)),
+    Action("Restore", restore, RESTORE, _home_where(bool), RestoreForm),
     Action(
         "Change throughput",
         own_throughput,

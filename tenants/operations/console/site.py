@@ -16,7 +16,8 @@ from django.urls import path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.accounts import profile_of
-from tenants.models import Account, Job, Move, Route
+from tenants.models import Account, Job, Move, Route, Tenant
+from tenants.models.tenants import overdue_for_backup
 from tenants.operations.advisor import URGENT
 from tenants.operations.conf import Operations
 from tenants.operations.console.planner import planner
@@ -73,6 +74,7 @@ def overview(request: HttpRequest) -> dict[str, Any]:
         "workspaces": sum(on_tier.values()),
         "approvals": PlanRequest.objects.filter(state=PlanRequest.State.PENDING).count(),
         "failed_jobs": Job.objects.filter(overdue=None).count(),
+        "overdue": Tenant.objects.filter(overdue_for_backup()).count(),
         "warm": Account.objects.warm_pool().filter(ready=True).count(),
         "open_findings": findings.count(),
         "findings": findings.alias(urgent=Q(kind__in=URGENT)).order_by("-urgent", "-raised")[:3],

@@ -12,6 +12,7 @@ from django.urls import URLPattern, path, reverse
 
 from tenants.lifecycle.erasure import what_blocks_deletion
 from tenants.models import Move, Pool, Role, Tenant
+from tenants.models.tenants import overdue_for_backup
 from tenants.moves.wording import journey, obstacle
 from tenants.operations.console import actions
 from tenants.operations.console.listing import Listing, link_to, meter
@@ -36,12 +37,22 @@ class TierFilter(admin.SimpleListFilter):
         return queryset.filter(route__source__tier=self.value()) if self.value() else queryset
 
 
+class BackupFilter(admin.SimpleListFilter):
+    title = parameter_name = "backup"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("overdue", "Overdue")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Tenant]) -> QuerySet[Tenant]:
+        return queryset.filter(overdue_for_backup()) if self.value() else queryset
+
+
 @admin.register(Tenant, site=console)
 class Workspaces(Listing):
     """Every workspace, and where it is kept. Nothing here opens a workspace's content."""
 
     list_display = ["slug_link", "name", "plan", "pool", "status", "stored", "created"]
-    list_filter = [TierFilter, "state", "suspended"]
+    list_filter = [TierFilter, BackupFilter, "state", "suspended"]
     list_select_related = ["route__source", "footprint"]
     search_fields = ["slug", "name", "=route__source__pool__name"]
     ordering = ["slug"]
@@ -90,6 +101,7 @@ class Workspaces(Listing):
             tenant=tenant,
             status=self.status(tenant),
             home=home,
+            overdue=Tenant.objects.filter(overdue_for_backup(), pk=pk).exists(),
             owners=tenant.memberships.filter(role=Role.OWNER),
             estimate=Estimate(home).here() if home else None,
             buttons=self.buttons_for(request, tenant),

@@ -44,6 +44,7 @@ def _checks(timeout: float) -> Iterator[Check]:
         yield "The provisioning worker and its roles", partial(worker.check_rights, timeout)
     yield "Tiers in use", catalog.check_tiers_in_use
     yield "Provisioning jobs", catalog.check_jobs
+    yield "Backups", catalog.check_backups
     yield "The catalog's routes", routes.check_routes
     yield "The catalog's placements", partial(routes.check_placements, timeout)
     for tier in all_tiers():

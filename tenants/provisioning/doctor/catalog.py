@@ -5,6 +5,7 @@ from django.db import transaction
 from tenants.background.tasks import QUEUE
 from tenants.errors import Refused
 from tenants.models import Job, Pool, RoomLock, Route, Stage, Tenant
+from tenants.models.tenants import overdue_for_backup
 from tenants.provisioning.allocation import allocate
 from tenants.provisioning.doctor.worker import wait_for
 from tenants.provisioning.placements import provision_pool
@@ -25,6 +26,16 @@ def check_jobs() -> None:
     troubled = Job.objects.filter(queue=QUEUE).exclude(cause="").exclude(task__startswith="confirm")
     if problems := [f"{job}: {job.cause}" for job in troubled[:5]]:
         raise Refused(f"{' '.join(problems)} Mend what Azure names, and ask for the work again.")
+
+
+def check_backups() -> None:
+    overdue = Tenant.objects.filter(overdue_for_backup()).order_by("slug")
+    if first := overdue.values_list("slug", "backup_problem")[:5]:
+        names = ", ".join(f"{slug} ({problem})" if problem else slug for slug, problem in first)
+        raise Refused(
+            f"{overdue.count():,} overdue, such as {names}. See that Celery's scheduler and "
+            "workers are running. `manage.py tenant backup SLUG` makes one, or says why it cannot."
+        )
 
 
 def check_room(tier: Tier) -> None:

@@ -36,6 +36,7 @@ PAGES = [
     ("valet_keys", "Direct access", "plug"),
     ("domain", "Domain", "world"),
     ("audit", "Audit log", "history"),
+    ("backups", "Backups", "copy"),
     ("export", "Export", "download"),
     ("delete", "Delete", "trash"),
 ]
