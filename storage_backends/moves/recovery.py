@@ -65,6 +65,14 @@ def finish_moves(found: Sequence[Found], known: ResolvedRoute | None) -> list[Fo
     return [whole.get(each.placement.id, each) for each in found]
 
 
+def live_among(found: Sequence[Found]) -> list[Found]:
+    """Return the placements whose slots are all open, the one with the highest term first."""
+    lives = sorted((each for each in found if each.is_live), key=lambda each: -each.term)
+    # On a running site, a whole handover can come between the reads of two placements.
+    others = (inspect(each.placement) for each in lives[1:])
+    return [*lives[:1], *(each for each in others if each.is_live)]
+
+
 def take_over(live: Found, known_term: int) -> int | None:
     """Cancel every move from a placement, and return a term that nothing has ever used.
 

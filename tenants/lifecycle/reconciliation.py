@@ -89,7 +89,7 @@ class Case:
     def settle(self, discard: Collection[str]) -> Iterator[Finding]:
         found = [self._inspect(placement) for placement in self.placements.values()]
         found = recovery.finish_moves(found, route_from(self.route) if self.route else None)
-        lives = sorted((each for each in found if each.is_live), key=lambda each: -each.term)
+        lives = recovery.live_among(found)
         if not lives:
             yield from self._settle_homeless(found)
             return

@@ -132,7 +132,7 @@ class Rollbacks(World):
         def attempt():
             known = None if empty else self.catalog.read()
             found = [recovery.inspect(each) for each in self.placements]
-            lives = [each for each in recovery.finish_moves(found, known) if each.is_live]
+            lives = recovery.live_among(recovery.finish_moves(found, known))
             require(len(lives) < 2, "Two placements hold the tenant.")
             # On a site that is running, a handover may have come between two of these reads.
             require(lives or self.processes, "No placement holds the tenant.")
