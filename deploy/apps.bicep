@@ -10,6 +10,7 @@ param web object
 param provisioning object
 param domain object?
 param maintenance bool
+param reconciling bool
 param settings object
 
 var host = domain.?name ?? 'web.${defaultDomain}'
@@ -47,7 +48,8 @@ var serving = [
 ]
 // Nothing else reaches the catalog while the others are stopped. It runs only during maintenance.
 var shell = { name: 'shell', identity: web, min: maintenance ? 1 : 0, max: 1, command: ['sleep', 'infinity'] }
-var processes = concat([shell], maintenance ? [] : serving)
+var surveying = filter(serving, process => reconciling && process.name == 'provisioning')
+var processes = concat([shell], maintenance ? surveying : serving)
 
 var ingress = {
   ingress: {

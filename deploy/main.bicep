@@ -20,6 +20,9 @@ param profile string = 'hybrid'
 @description('Deploy only the migration job and the shell. The other apps stay as they are.')
 param maintenance bool = false
 
+@description('With maintenance, also deploy the provisioning worker, which `tenant reconcile` needs.')
+param reconciling bool = false
+
 @description('Your own domain, with the resource id of its certificate. By default the site is at the address that Container Apps gives it.')
 param domain { name: string, certificateId: string }?
 
@@ -103,6 +106,7 @@ module apps 'apps.bicep' = if (!empty(image)) {
     provisioning: identities.outputs.provisioning
     domain: domain
     maintenance: maintenance
+    reconciling: reconciling
     settings: union({
       DEFAULT_FROM_EMAIL: fromEmail
       FREEHOLD_PROFILE: profile

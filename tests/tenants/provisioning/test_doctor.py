@@ -7,7 +7,8 @@ import pytest
 from django.core.management import CommandError
 
 from tenants import Refused
-from tenants.models import Pool, Tenant
+from tenants.models import Placement, Pool, Tenant
+from tenants.provisioning import survey
 from tenants.provisioning.doctor import examine
 from tenants.provisioning.tasks import prepare_pools
 from tests.standins.cosmos import Throughput, batches, gateway, indexing
@@ -144,7 +145,15 @@ def test_a_silent_worker_and_a_full_subscription_are_found(azure, configure):
         manage("doctor")
 
 
-def test_each_engine_is_healthy_by_key(profile, make_workspace):
+def test_each_engine_is_healthy_by_key(profile, make_workspace, monkeypatch):
+    # These accounts also hold other tests' workspaces, which this catalog lacks.
+    listing = survey._list_by_key
+
+    def only_ours(*account):
+        homes = {each.home_name for each in Placement.objects.all()}
+        return [path for path in listing(*account) if homes & {*path.split("/")}]
+
+    monkeypatch.setattr(survey, "_list_by_key", only_ours)
     for tier in ("free", "gold"):
         make_workspace(tier, tier=tier)
     assert "a stale ETag fails a transaction" in manage("doctor")
