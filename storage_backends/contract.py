@@ -60,7 +60,7 @@ class Write(NamedTuple):
     """Turn `old` into `new`, on condition that `old` is what is stored.
 
     With no `old` this is an insert, and with no `new` a delete. An `old` whose version is
-    ANY_VERSION need only exist. There is no unconditional write.
+    ANY_VERSION need only exist, and must be in no index. There is no unconditional write.
     """
 
     old: Record | None

@@ -1,5 +1,11 @@
-"""How records are laid out as items, and the container that holds them."""
+"""How records are laid out as items, and the container that holds them.
 
+A query is charged for whole items, whatever it selects. So the largest member of a large detail
+lies in an overflow item that no listing reads and that only a change to the member rewrites.
+"""
+
+import json
+from hashlib import blake2b
 from typing import Any
 
 from storage_backends.contract import IndexEntry, Record
@@ -7,7 +13,10 @@ from storage_backends.errors import StorageError
 
 Item = dict[str, Any]
 
-FORMAT = 1
+# The latest format, and that of an item with no overflow item.
+FORMAT, WHOLE_FORMAT = 2, 1
+# Above this many characters, a second read for each get costs less than listing them does.
+INLINE_UP_TO = 1200
 # Where the key begins in an item's id: after a placement's id, a slot and two hyphens.
 KEY_OFFSET = 12 + 2 + 2
 
@@ -47,22 +56,43 @@ class Layout:
             "id": self.stored(record.key),
             "tenant": self._tenant,
             "scope": self._scope,
-            "format": FORMAT,
+            "format": WHOLE_FORMAT,
             "data": record.value,
             "detail": record.detail,
             "indexes": {name: self.stored(key) for name, key in record.indexes.items()},
             "files": record.files,
         }
 
-    def record(self, item: Item) -> Record:
+    def split(self, record: Record) -> tuple[Item, Item | None]:
+        """Return a record's item, and its overflow item if it calls for one."""
+        item, detail = self.item(record), record.detail
+        # Each index row counts towards a commit's limit, which leaves room in the batch for the
+        # overflow item. The key in the search backlog is soon gone, and the room with it.
+        has_room = any(not name.endswith("._search") for name in record.indexes)
+        start, stop = _largest_member(detail) if has_room and len(detail) > INLINE_UP_TO else (0, 0)
+        if stop - start <= INLINE_UP_TO:
+            return item, None
+        text = detail[start:stop]
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
+        owner = {"tenant": self._tenant, "scope": self._scope, "format": FORMAT, "digest": digest}
+        item |= {**owner, "detail": detail[:start] + detail[stop:], "at": start}
+        return item, {"id": overflow_id(item["id"]), **owner, "text": text}
+
+    def record(self, item: Item, overflow: Item | None = None) -> Record | None:
+        """Return None if the item needs an overflow item, and was not written with this one."""
         _check_format(item)
+        detail = item["detail"]
+        if "digest" in item:
+            if overflow is None or overflow["digest"] != item["digest"]:
+                return None
+            detail = detail[: item["at"]] + overflow["text"] + detail[item["at"] :]
         return Record(
             key=self.plain(item["id"]),
             value=item["data"],
-            detail=item["detail"],
+            detail=detail,
             indexes={name: self.plain(key) for name, key in item["indexes"].items()},
             files=tuple(item["files"]),
-            version=item["_etag"],
+            version=version_of(item, item["_etag"]),
         )
 
     def entry(self, row: Item) -> IndexEntry:
@@ -73,8 +103,36 @@ class Layout:
         return stored.removeprefix(self._prefix)
 
 
+def overflow_id(item_id: str) -> str:
+    """Return an id that lies in no slot's range of keys."""
+    return f"text-{item_id}"
+
+
+def version_of(item: Item, etag: str) -> str:
+    """Return a record's version, which also tells its next writer what overflow item it has."""
+    return f"{etag}|{item['digest']}" if "digest" in item else etag
+
+
+def etag_and_digest(version: str) -> tuple[str, str]:
+    etag, _, digest = version.partition("|")
+    return etag, digest
+
+
 def placement_of(scope: str) -> str:
     return scope.rpartition("-")[0]
+
+
+def _largest_member(detail: str) -> tuple[int, int]:
+    """Return where the longest value in a compact JSON object starts and stops."""
+    decode, spans, stop = json.JSONDecoder().raw_decode, [], 0
+    try:
+        while detail[stop] != "}":
+            start = decode(detail, stop + 1)[1] + 1
+            stop = decode(detail, start)[1]
+            spans.append((start, stop))
+    except (ValueError, IndexError):
+        return 0, len(detail)
+    return max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
 
 
 def _check_format(item: Item) -> None:

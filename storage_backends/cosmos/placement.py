@@ -23,8 +23,10 @@ from storage_backends.contract import (
     Write,
 )
 from storage_backends.cosmos.accounts import CosmosAccount
-from storage_backends.cosmos.items import Item, Layout
+from storage_backends.cosmos.items import Item, Layout, etag_and_digest, overflow_id, version_of
 from storage_backends.cosmos.transport import operation
+from storage_backends.errors import Throttled
+from storage_backends.keys import just_after
 from storage_backends.pacing import Pacer
 from storage_backends.retry import with_retries
 
@@ -32,7 +34,10 @@ from storage_backends.retry import with_retries
 BATCH_BYTES = 1_100_000
 # One batch after another spends about 10,000 units a second. This is the usual half of that.
 SINGLE_WRITER_RATE = 5000
+BATCH_OPERATIONS = 100
 KEYS_IN_A_QUERY = 100
+
+Operation = tuple[str, tuple[Any, ...], dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -87,22 +92,26 @@ class CosmosPartition(Partition):
         self._pacer = pacer
 
     def get(self, key: str) -> Record | None:
-        with self._calling("get") as proxy, suppress(CosmosResourceNotFoundError):
-            return self._layout.record(proxy.read_item(self._layout.stored(key), **self._options()))
+        id = self._layout.stored(key)
+        if item := self._read(id):
+            overflow = self._read(overflow_id(id)) if "digest" in item else None
+            return self._layout.record(item, overflow) or self._read_together(id)
         # A container that has been deleted draws the same 404. A query fails only on that.
-        return self._look_up([key]).get(key)
+        return next(iter(self._records(list(self._by_id([id]).values()))), None)
 
     def get_many(self, keys: Sequence[str]) -> list[Record | None]:
-        chunks = [keys[at : at + KEYS_IN_A_QUERY] for at in range(0, len(keys), KEYS_IN_A_QUERY)]
-        pages = in_parallel(
-            [partial(with_retries, partial(self._look_up, some)) for some in chunks]
-        )
-        found = {key: record for page in pages for key, record in page.items()}
+        items = self._look_up([self._layout.stored(key) for key in keys])
+        found = {record.key: record for record in self._records(list(items.values()))}
         return [found.get(key) for key in keys]
 
     def key_range(self, start: str, stop: str, limit: int) -> list[Record]:
         items = self._range("*", "c.id", "id", start, stop, limit)
-        return [self._layout.record(item) for item in items]
+        records = self._records(items)
+        if len(records) < len(items) == limit:
+            # Some were deleted meanwhile, and a short page would pass for the end of the range.
+            after = just_after(self._layout.plain(items[-1]["id"]))
+            records += self.key_range(after, stop, limit - len(records))
+        return records
 
     def index_range(self, index: str | None, start: str, stop: str, limit: int) -> list[IndexEntry]:
         # Index names hold no quotes. Azure takes either kind here; some emulators only these.
@@ -119,22 +128,28 @@ class CosmosPartition(Partition):
         if not writes:
             return []
         # Built afresh for each call, because the SDK takes the conditions out of what it is given.
-        batch = [self._batch_operation(write) for write in writes]
-        with self._calling("commit", len(writes)) as proxy:
+        planned = [self._operations(write) for write in writes]
+        if sum(map(len, planned)) > BATCH_OPERATIONS:
+            planned = [self._operations(write, inline=True) for write in writes]
+        # Overflow items go last, so that a failed condition has the position of its write.
+        batch = [each[0] for each in planned] + [each[1] for each in planned if each[1:]]
+        with self._calling("commit", len(batch)) as proxy:
             results = proxy.execute_item_batch(batch, **self._options())
         return [
-            result["eTag"] if write.new else ""
-            for write, result in zip(writes, results, strict=True)
+            version_of(arguments[-1], result["eTag"]) if write.new else ""
+            for write, (_, arguments, _), result in zip(writes, batch, results, strict=False)
         ]
 
     def share(self, write: Write) -> float:
-        size = len(json.dumps(self._batch_operation(write), ensure_ascii=False).encode())
-        share = max(1 / limits.COMMIT_OPERATIONS, size / BATCH_BYTES)
+        operations = self._operations(write)
+        size = len(json.dumps(operations, ensure_ascii=False).encode())
+        share = max(len(operations) / limits.COMMIT_OPERATIONS, size / BATCH_BYTES)
         if not calls.is_background():
             return share
         # Users are throttled until a batch is paid for, so it should cost one second's units.
         # The published cost is about 6 units for a small item, and twice that to replace one.
         units = sum(6 + size / 2048 + len(record.indexes) / 2 for record in write if record)
+        units += 6 * (len(operations) - 1)
         return max(share, units / self._container.background_rate)
 
     def _range(
@@ -157,14 +172,43 @@ class CosmosPartition(Partition):
             comparison, start = ">", page[-1][position]
         return rows
 
-    def _look_up(self, keys: Sequence[str]) -> dict[str, Record]:
-        found: dict[str, Record] = {}
+    def _records(self, items: list[Item]) -> list[Record]:
+        """Join items to their overflow items, leaving out any record deleted meanwhile."""
+        overflows = self._look_up([overflow_id(i["id"]) for i in items if "digest" in i])
+        records = (
+            self._layout.record(item, overflows.get(overflow_id(item["id"])))
+            or self._read_together(item["id"])
+            for item in items
+        )
+        return [record for record in records if record]
+
+    def _read_together(self, id: str) -> Record | None:
+        """Read a record again after a commit came between the reads of its two items."""
+        found = self._look_up([id, overflow_id(id)])
+        if id not in found:
+            return None
+        if record := self._layout.record(found[id], found.get(overflow_id(id))):
+            return record
+        raise Throttled("A record's two items in Cosmos DB are from different commits.")
+
+    def _read(self, id: str) -> Item | None:
+        with self._calling("get") as proxy, suppress(CosmosResourceNotFoundError):
+            return proxy.read_item(id, **self._options())
+        return None
+
+    def _look_up(self, ids: Sequence[str]) -> dict[str, Item]:
+        chunks = [ids[at : at + KEYS_IN_A_QUERY] for at in range(0, len(ids), KEYS_IN_A_QUERY)]
+        pages = in_parallel([partial(with_retries, partial(self._by_id, some)) for some in chunks])
+        return {id: item for page in pages for id, item in page.items()}
+
+    def _by_id(self, ids: Sequence[str]) -> dict[str, Item]:
+        found: dict[str, Item] = {}
         more = True
-        while more and (left := [key for key in keys if key not in found]):
-            ids = {f"@id{number}": self._layout.stored(key) for number, key in enumerate(left)}
-            query = f"SELECT * FROM c WHERE c.id IN ({', '.join(ids)})"
-            page, more = self._first_page(query, ids, len(ids), name="get")
-            found |= {record.key: record for record in map(self._layout.record, page)}
+        while more and (left := [id for id in ids if id not in found]):
+            named = {f"@id{number}": id for number, id in enumerate(left)}
+            query = f"SELECT * FROM c WHERE c.id IN ({', '.join(named)})"
+            page, more = self._first_page(query, named, len(named), name="get")
+            found |= {item["id"]: item for item in page}
         return found
 
     def _first_page(
@@ -181,14 +225,20 @@ class CosmosPartition(Partition):
             page = list(next(result.by_page(), ()))
         return page, bool(page and result.get_response_headers().get("x-ms-continuation"))
 
-    def _batch_operation(self, write: Write) -> tuple[str, tuple[Any, ...], dict[str, str]]:
-        old, new = write
-        body = (self._layout.item(new),) if new else ()
-        if old is None:
-            return "create", body, {}
-        # Both verbs fail on a missing item. An empty ETag could be taken for no condition.
-        condition = {} if old.version == ANY_VERSION else {"if_match_etag": old.version or '"0"'}
-        return "replace" if new else "delete", (self._layout.stored(old.key), *body), condition
+    def _operations(self, write: Write, *, inline: bool = False) -> list[Operation]:
+        """Return the operation on a record's item, and then any on its overflow item."""
+        (old, new), id = write, self._layout.stored(write.key)
+        item = overflow = None
+        if new:
+            item, overflow = (self._layout.item(new), None) if inline else self._layout.split(new)
+        etag, digest = etag_and_digest(old.version if old else "")
+        # An empty ETag could be taken for no condition.
+        condition = {} if etag == ANY_VERSION else {"if_match_etag": etag or '"0"'}
+        operations = [_operation(id, old is not None, item, condition)]
+        if digest != (overflow["digest"] if overflow else ""):
+            # The condition on the item holds for both.
+            operations.append(_operation(overflow_id(id), bool(digest), overflow, {}))
+        return operations
 
     @contextmanager
     def _calling(self, name: str, writes: int = 0) -> Iterator[ContainerProxy]:
@@ -206,3 +256,10 @@ class CosmosPartition(Partition):
             "priority": "Low" if self._container.priorities and calls.is_background() else None,
             "throughput_bucket": self._container.throughput_bucket,
         }
+
+
+def _operation(id: str, exists: bool, new: Item | None, condition: dict[str, str]) -> Operation:
+    if not exists:
+        return "create", (new,), {}
+    # Both verbs fail on a missing item.
+    return ("replace", (id, new), condition) if new else ("delete", (id,), condition)

@@ -26,7 +26,7 @@ def contents(pool: Pool) -> Iterator[tuple[str, str]]:
     account = cosmos_account(pool.account)
     with account.container(*container_of(pool)) as container, operation("range"):
         for item in container.read_all_items():
-            yield item["id"].removeprefix(f"{item['scope']}-"), item["data"]
+            yield item["id"].removeprefix(f"{item['scope']}-"), item.get("data", "")
 
 
 def drop_pool(pool: Pool) -> None:

@@ -36,7 +36,7 @@ def test_the_stored_format_is_pinned(site):
 
 def test_an_item_from_a_later_release_is_refused(partition, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(items, "FORMAT", 2)
+        later.setattr(items, "WHOLE_FORMAT", items.FORMAT + 1)
         insert(partition, "a")
     with pytest.raises(StorageError, match="Upgrade"):
         partition.get("a")
