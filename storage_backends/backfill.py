@@ -50,7 +50,7 @@ def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Curso
     with in_background():
         for slot in SLOTS[cursor.slot :]:
             # Shuts out the writers whose route is older than the announcement.
-            store.refresh_fence(slot)
+            store.shut_out_old_routes(slot)
             if slot != cursor.slot or not cursor.key:
                 _rebuild_extensions(store, schemas, slot)
             for schema in sorted(schemas, key=lambda schema: schema.prefix):

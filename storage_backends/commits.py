@@ -24,7 +24,7 @@ from storage_backends.errors import (
 )
 from storage_backends.moves import journal
 from storage_backends.retry import Backoff
-from storage_backends.slots import check_fence
+from storage_backends.slots import HEADS, Slot, check_fence, term_of, with_term
 from storage_backends.store import Destination, Store, Uploads
 from storage_backends.uploads import bring_file, take_upload
 
@@ -61,8 +61,8 @@ class Change(ABC):
 class Commit:
     """One commit's attempts. They share an id, and at most one of them can be applied.
 
-    Each attempt either updates a document on condition of its revision or inserts the same
-    marker, so whichever lands first makes every other fail.
+    Each attempt updates a document on condition of its revision, inserts the same marker, or adds
+    a receipt to a head that lacks one. So whichever lands first makes every other fail.
     """
 
     def __init__(self, store: Store, slot: int, changes: Sequence[Change]) -> None:
@@ -110,8 +110,9 @@ class Commit:
             self.in_doubt = False
             late = Unavailable("The write took too long and was given up. Try it again.")
             raise self._refusal or late
-        if marker or (self.in_doubt and conflict and self._was_applied(to, conflict)):
-            self._landed(markers.attempt_in(marker) if marker else 0)
+        landed = markers.attempt_in(marker) if marker else self._find_attempt(to, olds, conflict)
+        if landed is not None:
+            self._landed(landed)
             for change in self.changes:
                 change.committed(self.id, None, to.placement.id)
             return
@@ -134,8 +135,8 @@ class Commit:
             if name not in self.uploads:
                 self.uploads[name] = take_upload(self.store, name)
             bring_file(name, self.uploads[name], to.placement)
-        inserts_only = not any(change.updates for change in self.changes)
-        if trash or self.awaited or inserts_only or self.attempt is not None:
+        needs_proof = self.attempt is not None or not any(each.updates for each in self.changes)
+        if trash or self.awaited or (needs_proof and not self._add_receipt(writes)):
             self.has_marker = True
             marker = markers.marker(self.marker_key, trash, self.messages, self.attempt or 0)
             writes.append(Write(None, marker))
@@ -158,6 +159,16 @@ class Commit:
             Write(old, change.apply(old, self.id))
             for change, old in zip(self.changes, olds, strict=True)
         ]
+
+    def _add_receipt(self, writes: list[Write]) -> bool:
+        """Note this commit in a head among its writes, in place of a marker. False if none can."""
+        return False
+
+    def _find_attempt(
+        self, to: Destination, olds: Sequence[Record | None], conflict: Conflict | None
+    ) -> int | None:
+        """Return the earlier attempt that has landed, if one has and no marker says so."""
+        return 0 if self.in_doubt and conflict and self._was_applied(to, conflict) else None
 
     def _landed(self, attempt: int) -> None:
         """Learn that an earlier attempt, whose reply was lost, was applied."""
@@ -284,8 +295,32 @@ def until_verdict(store: Store, slot: int, attempt: Callable[[Destination], T]) 
 
 def write_fenced(to: Destination, writes: Sequence[Write]) -> list[str]:
     """Commit behind the fence, with a journal entry during a move, and return the new versions."""
+    term = _term_for_heads(to)
+    heads = [write.old for write in writes if write.key.startswith(HEADS)]
+    writes = [
+        Write(old, with_term(new, term) if new and new.key.startswith(HEADS) else new)
+        for old, new in writes
+    ]
+    if heads and term:
+        if _stand_in(heads, term):
+            try:
+                return to.partition.commit(writes)
+            except ConditionFailed as error:
+                # Position 0 is the fence's. If the term was cleared, the retry carries the fence.
+                raise ConditionFailed(error.position + 1) from error
+        Slot(to.placement, to.slot).raise_format()
     entry = [journal.entry(to.term, writes)] if to.journaled else []
     return to.partition.commit([check_fence(to.term), *writes, *entry])[1:]
+
+
+def _term_for_heads(to: Destination) -> int:
+    """Give none during a move, since freezing a slot takes away only its fence."""
+    return 0 if to.journaled else to.term
+
+
+def _stand_in(heads: Sequence[Record | None], term: int) -> bool:
+    """Only a commit that carries the fence may create a head, or give it a term."""
+    return all(term_of(head) == term for head in heads)
 
 
 def _file_changes(writes: Sequence[Write]) -> tuple[set[str], set[str]]:

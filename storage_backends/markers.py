@@ -39,6 +39,18 @@ def marker(
     return Record(key, value, json.dumps(sorted(trash)))
 
 
+def archive(key: str, receipts: Sequence[str], earlier: str) -> Record:
+    """Return one marker for the receipts that a head has no more room for."""
+    facts = {"receipts": receipts, "earlier": earlier}
+    return Record(key, json.dumps(facts, separators=(",", ":")), "[]")
+
+
+def receipts_in(marker: Record) -> tuple[list[str], str]:
+    """Return what archive() was given."""
+    facts = json.loads(marker.value)
+    return facts["receipts"], facts["earlier"]
+
+
 def messages_in(marker: Record) -> list[Any]:
     return list(json.loads(marker.value).get("messages", ()))
 
@@ -70,7 +82,7 @@ def collect_garbage(seconds: float, deliver: Callable[[Any], object] = lambda _:
         for number in SLOTS:
             slot = Slot(route.source, number)
             while old := slot.partition.key_range(PREFIX, stop, limits.COMMIT_OPERATIONS):
-                slot.advance(route.term)
+                slot.advance_fence(route.term)
                 for record in old:
                     for message in messages_in(record):
                         deliver(message)

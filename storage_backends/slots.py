@@ -2,22 +2,35 @@
 
 The fence is a record named by the route's term, which exists only while the slot is open under
 that term. A commit rewrites it first, so the store itself refuses a writer on an old route.
+
+A commit that rewrites its group's head anyway does without the fence, if the head holds its term.
+So whatever closes a slot to a term first advances the fence, and then clears the heads' terms.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
 from itertools import pairwise
+from math import inf
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
 from storage_backends import keys
 from storage_backends.concurrency import in_parallel
-from storage_backends.contract import ANY_VERSION, BasePlacement, Partition, Record, Write
+from storage_backends.contract import (
+    ANY_VERSION,
+    BasePlacement,
+    Partition,
+    Record,
+    Write,
+    read_pages,
+)
 from storage_backends.errors import ConditionFailed, PlacementGone
 from storage_backends.retry import RETRYABLE, UNANSWERED, with_retries
 
@@ -27,6 +40,9 @@ ARBITER = 0
 STATE_KEY = keys.join(["c", "state"])
 # The copy fence exists only while an inbound slot is at the copy stage.
 COPY_FENCE_KEY = keys.join(["c", "copy"])
+# A group's head is under this prefix. Its value is HEAD_VALUE, and may have a term as well.
+HEADS = keys.CONTENT + keys.part("1head")
+HEAD_VALUE = '{"format":1}'
 
 
 def slot_of(group: str) -> int:
@@ -180,21 +196,59 @@ class Slot:
         return with_retries(attempt, RETRYABLE)
 
     def advance(self, term: int) -> State:
-        """Bring an open slot up to a route's term, which shuts out writers on older routes."""
+        """Bring an open slot up to a route's term, and shut out every writer on an older route."""
+        state = self.advance_fence(term)
+        self.clear_heads(term)
+        return state
+
+    def advance_fence(self, term: int) -> State:
+        """Admit writers on this route. Those on older ones may still get in through a head."""
 
         def decide(state: State) -> State | None:
             if state.mode is not Mode.OPEN or state.term >= term:
                 return None
             if self.number != ARBITER:
                 # First, so that one read tells a backup whether any slot has been reopened.
-                Slot(self.placement, ARBITER).advance(term)
+                Slot(self.placement, ARBITER).advance_fence(term)
             return state.but(term=term)
 
         return self.change(decide)
 
+    def clear_heads(self, term: float = inf) -> None:
+        """Leave no head with a term below this one. Call it once the fence refuses those terms."""
+        pages = read_pages(self.partition.key_range, HEADS, keys.after(HEADS), 100)
+        for head in (each for page, _ in pages for each in page):
+            # A restored catalog can give out a term again, so this one is cleared too, once.
+            if 0 < term_of(head) <= term:
+                self._clear_head(head, term)
+
+    def raise_format(self) -> None:
+        """Shut out release 0.1.0, which would close the slot without clearing its heads."""
+        self.change(lambda state: state if state.mode is Mode.OPEN and state.format < 2 else None)
+
+    def _clear_head(self, head: Record, term: float) -> None:
+        def again() -> None:
+            if (now := self.partition.get(head.key)) and 0 < term_of(now) < term:
+                self.partition.commit([Write(now, with_term(now, 0))])
+
+        try:
+            with_retries(partial(self.partition.commit, [Write(head, with_term(head, 0))]))
+        except RETRYABLE:
+            with_retries(again, RETRYABLE)
+        self.placement.pacer.rest()
+
+
+def term_of(head: Record | None) -> int:
+    """Return the term under which a head stands in for the fence, or 0."""
+    return int(from_json(head.value).get("term", 0)) if head else 0
+
+
+def with_term(head: Record, term: int) -> Record:
+    return replace(head, value=f'{HEAD_VALUE[:-1]},"term":{term}}}' if term else HEAD_VALUE)
+
 
 def check_fence(term: int) -> Write:
-    """Return the write that leads every application commit. It fails unless the slot is open."""
+    """Return the write that leads a fenced commit. It fails unless the slot is open."""
     return Write(fence := _fence(fence_key(term)), fence)
 
 

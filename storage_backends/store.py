@@ -53,6 +53,7 @@ class Destination(NamedTuple):
     partition: Partition
     term: int
     journaled: bool
+    slot: int
 
 
 class Store:
@@ -120,9 +121,10 @@ class Store:
     def locate(self, slot: int) -> Destination:
         route = self.route
         if route.target and self._on_target(route, route.target, slot):
-            return Destination(route.target, route.target.partition(slot), route.term + 1, False)
+            partition = route.target.partition(slot)
+            return Destination(route.target, partition, route.term + 1, False, slot)
         journaled = route.target is not None
-        return Destination(route.source, route.source.partition(slot), route.term, journaled)
+        return Destination(route.source, route.source.partition(slot), route.term, journaled, slot)
 
     def refresh_fence(self, slot: int) -> None:
         """After a fence refused a commit, advance or hand over the slot. Needs no worker."""
@@ -131,13 +133,19 @@ class Store:
         route = self.route
         if route.target and self._on_target(route, route.target, slot):
             return
-        state = Slot(route.source, slot).advance(route.term)
+        state = Slot(route.source, slot).advance_fence(route.term)
         if state.is_frozen_at(route.term) and route.handing_over:
             await_handover(Transfer(route, slot))
         elif (state.has_left or state.term > route.term) and not self.refresh():
             if state.mode is Mode.RETIRED:
                 raise Unavailable("This workspace's storage has been closed.")
             raise arbiter.StaleRoute
+
+    def shut_out_old_routes(self, slot: int) -> None:
+        """Make sure that no writer whose route is older than this one's can commit to a slot."""
+        self.refresh_fence(slot)
+        to = self.locate(slot)
+        Slot(to.placement, slot).clear_heads(to.term)
 
     def refresh(self) -> bool:
         """Read the route again, and say whether it changed."""

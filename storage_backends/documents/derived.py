@@ -5,26 +5,35 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
 from storage_backends import envelope, keys, limits, retry
-from storage_backends.commits import Change, Commit, rewrite
+from storage_backends.commits import Change, Commit, rewrite, write_fenced
 from storage_backends.concurrency import fair_lock
 from storage_backends.contract import ANY_VERSION, Record, Write
 from storage_backends.documents import entries, heads
 from storage_backends.documents.changes import DocumentChange, Require, Save
 from storage_backends.documents.declarations import Counter, Unique
-from storage_backends.documents.heads import HEADS, Head, Seen
+from storage_backends.documents.heads import Head, Seen
 from storage_backends.documents.records import read
 from storage_backends.documents.schema import BaseDocument, Schema, group_in
-from storage_backends.errors import AlreadyExists, DoesNotExist, Duplicate, Unavailable
-from storage_backends.slots import slot_of
+from storage_backends.errors import AlreadyExists, Conflict, DoesNotExist, Duplicate, Unavailable
+from storage_backends.slots import HEADS, slot_of
 from storage_backends.store import Destination, Store
 
 # Checks or changes a group's head on each attempt.
 Step = tuple[str, Callable[[Head], None]]
+
+
+class _Sent(NamedTuple):
+    """The head that an attempt added its receipt to, as the attempt had read it."""
+
+    group: str
+    placement: str
+    version: str
+    earlier: str
 
 
 class DocumentCommit(Commit):
@@ -52,6 +61,7 @@ class DocumentCommit(Commit):
         self._numberings: list[list[int]] = []
         self._heads: dict[str, tuple[Record | None, Head]] = {}
         self._guarded: set[str] = set()
+        self._sent: _Sent | None = None
         self._scanned: dict[tuple[str, str], dict[str, list[str]]] = {}
 
     def head(self, group: str) -> Head:
@@ -78,6 +88,9 @@ class DocumentCommit(Commit):
             self._number(self._numberings[attempt])
 
     def _writes(self, to: Destination, olds: Sequence[Record | None]) -> list[Write]:
+        if self._sent:
+            self.head(self._sent.group)
+            self._guarded.add(self._sent.group)
         for group, step in self._steps:
             step(self.head(group))
             self._guarded.add(group)
@@ -104,6 +117,48 @@ class DocumentCommit(Commit):
             self.attempt = len(self._numberings)
             self._numberings.append([vars(c.whole)[n.field] for c, n in self._unnumbered])
         return writes
+
+    # Receipts
+
+    def _add_receipt(self, writes: list[Write]) -> bool:
+        places = {write.key: at for at, write in enumerate(writes)}
+        written = (group for group in self._heads if HEADS + group in places)
+        group = self._sent.group if self._sent else next(written, None)
+        if group is None or self.has_marker:
+            return False
+        self._sent = self._as_read(group)
+        old, head = self._heads[group]
+        writes += head.add_receipt(self.id, self.attempt or 0, self.marker_key)
+        writes[places[HEADS + group]] = Write(old, head.record(group))
+        return True
+
+    def _find_attempt(
+        self, to: Destination, olds: Sequence[Record | None], conflict: Conflict | None
+    ) -> int | None:
+        if not (self._sent and self.in_doubt):
+            return super()._find_attempt(to, olds, conflict)
+        # The next attempt is conditional on this very reading of the head.
+        self._seen.clear()
+        head = self.head(self._sent.group)
+        landed = head.find_receipt(to.partition, self.id, self._sent.earlier)
+        if landed is None and self._as_read(self._sent.group) != self._sent:
+            # A version never comes back, so no earlier attempt can land any more.
+            self.in_doubt = False
+        elif landed is None and conflict:
+            self._abort(to, olds)
+        return landed
+
+    def _abort(self, to: Destination, olds: Sequence[Record | None]) -> None:
+        if self._sent is None:
+            super()._abort(to, olds)
+            return
+        old, _ = self._heads[self._sent.group]
+        write_fenced(to, [Write(old, Head.of(old).record(self._sent.group))])
+        self.in_doubt = False
+
+    def _as_read(self, group: str) -> _Sent:
+        old, head = self._heads[group]
+        return _Sent(group, self._placement, old.version if old else "", head.earlier)
 
     # Numbers
 

@@ -13,22 +13,21 @@ from typing import Any, NamedTuple, Self
 from pydantic import BaseModel, Field
 from pydantic_core import from_json, to_json
 
-from storage_backends import keys
+from storage_backends import keys, markers
 from storage_backends.contract import Partition, Record, Write, read_page
 from storage_backends.documents.declarations import Tally
-from storage_backends.errors import Throttled, TooLarge, Unreadable
-from storage_backends.slots import slot_of
+from storage_backends.errors import OutcomeUnknown, Throttled, TooLarge, Unreadable
+from storage_backends.slots import HEAD_VALUE, HEADS, slot_of
 from storage_backends.store import Destination, Store
 
 # No document's name starts with a digit. Exports leave out what sorts before the commit markers.
-CLAIMS, LINKS, CELLS, HEADS = (
-    keys.CONTENT + keys.part(name) for name in ("0claim", "0link", "0cell", "1head")
-)
-FORMAT = '{"format":1}'
+CLAIMS, LINKS, CELLS = (keys.CONTENT + keys.part(name) for name in ("0claim", "0link", "0cell"))
 # Past this many cells, a head gives the least recently changed half records of their own.
 CELLS_IN_A_HEAD = 32
 # How long other writers wait for a block that has taken a number. Safety does not rest on it.
 HOLD_SECONDS = 5.0
+# A head holds this many receipts, each with this much of its commit's id.
+RECEIPTS_IN_A_HEAD, RECEIPT_LENGTH = 12, 10
 PAGE = 500
 _EXACT = Context(prec=1000, traps=[Inexact])
 
@@ -52,15 +51,18 @@ class Head(BaseModel):
     cells: dict[str, Amounts] = Field(default_factory=dict)
     # By total, how often cells have moved to their own records.
     spills: dict[str, int] = Field(default_factory=dict)
+    # The latest commits that inserted no marker, and the key of the marker with those before them.
+    receipts: list[str] = Field(default_factory=list)
+    earlier: str = ""
 
     @classmethod
     def of(cls, record: Record | None) -> Self:
-        if record and record.value != FORMAT:
+        if record and from_json(record.value)["format"] != 1:
             raise Unreadable("A group's head was written by a newer release.")
         return cls.model_validate_json(record.detail) if record else cls()
 
     def record(self, group: str) -> Record:
-        return Record(HEADS + group, FORMAT, self.model_dump_json(exclude_defaults=True))
+        return Record(HEADS + group, HEAD_VALUE, self.model_dump_json(exclude_defaults=True))
 
     def count(self, name: str) -> int:
         """Take the next number of a counter."""
@@ -73,6 +75,28 @@ class Head(BaseModel):
             if 0 < self.hold[1] - time.time() < 2 * HOLD_SECONDS:
                 raise Throttled("Another transaction holds this group's numbers.")
             self.hold = None
+
+    def add_receipt(self, commit_id: str, attempt: int, marker_key: str) -> list[Write]:
+        """Note that a commit has landed. Returns the marker that a full head empties into."""
+        writes = []
+        if len(self.receipts) >= RECEIPTS_IN_A_HEAD:
+            writes.append(Write(None, markers.archive(marker_key, self.receipts, self.earlier)))
+            self.receipts, self.earlier = [], marker_key
+        self.receipts.append(f"{commit_id[:RECEIPT_LENGTH]}{attempt or ''}")
+        return writes
+
+    def find_receipt(self, partition: Partition, commit_id: str, since: str) -> int | None:
+        """Return the attempt of a commit that has landed since `earlier` had this value."""
+        receipts, earlier = self.receipts, self.earlier
+        while True:
+            for receipt in receipts:
+                if receipt[:RECEIPT_LENGTH] == commit_id[:RECEIPT_LENGTH]:
+                    return int(receipt[RECEIPT_LENGTH:] or 0)
+            if earlier == since:
+                return None
+            if not (earlier and (marker := partition.get(earlier))):
+                raise OutcomeUnknown("The receipt that would confirm the write is gone.")
+            receipts, earlier = markers.receipts_in(marker)
 
     def add(self, cell: str, amounts: Amounts) -> None:
         if total := _added(self.cells.pop(cell, None), amounts):

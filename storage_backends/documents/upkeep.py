@@ -12,13 +12,13 @@ from storage_backends.contract import Record
 from storage_backends.documents import deletions
 from storage_backends.documents.changes import Delete
 from storage_backends.documents.derived import batches
-from storage_backends.documents.heads import HEADS, Head, all_heads
+from storage_backends.documents.heads import Head, all_heads
 from storage_backends.documents.records import fetch
 from storage_backends.documents.references import key_adapter, registry
 from storage_backends.documents.schema import Schema, schema_of
 from storage_backends.documents.transactions import commit_changes
 from storage_backends.errors import Conflict, ProtectedError
-from storage_backends.slots import SLOTS, slot_of
+from storage_backends.slots import HEADS, SLOTS, slot_of
 from storage_backends.store import Destination, current_store, gather
 
 PAGE = 200

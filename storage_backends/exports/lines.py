@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from storage_backends import keys, limits
 from storage_backends.contract import Record
-from storage_backends.documents.heads import HEADS, Head
+from storage_backends.documents.heads import Head
 from storage_backends.documents.records import check_version, parse, why
 from storage_backends.documents.schema import Schema
 from storage_backends.envelope import Envelope
@@ -20,6 +20,7 @@ from storage_backends.errors import InvalidArchive, InvalidQuery, TooLarge, Unre
 from storage_backends.exports.archive import damaged
 from storage_backends.exports.rebuild import Rebuild
 from storage_backends.files.names import PATTERN
+from storage_backends.slots import HEAD_VALUE, HEADS
 
 _KEY = r"^d![A-Za-z_][A-Za-z0-9_]*!([-0-9=A-Z_a-z~]*!)+$"
 _HEAD_KEY = rf"^{HEADS}[-0-9=A-Z_a-z~]*!$"
@@ -53,10 +54,12 @@ class _HeadLine(BaseModel, extra="forbid"):
 
 def line_of(record: Record) -> str:
     """Keys need no escaping, and value and detail are JSON already."""
+    # A term means nothing outside its placement.
+    value = HEAD_VALUE if record.key.startswith(HEADS) else record.value
     return (
         f'{{"type":"{_type_in(record.key)}","key":"{record.key}",'
         f'"files":{to_json(record.files).decode()},'
-        f'"value":{record.value},"detail":{record.detail}}}'
+        f'"value":{value},"detail":{record.detail}}}'
     )
 
 

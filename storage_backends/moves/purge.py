@@ -51,6 +51,7 @@ def retire(placement: BasePlacement, *, even_if_open: bool = False) -> None:
     tombstone = State(mode=Mode.RETIRED)
     for slot in slots:
         slot.change(lambda state: None if state.mode is Mode.RETIRED else tombstone)
+        slot.clear_heads()
 
 
 def purge(placement: BasePlacement, seconds: float) -> bool:

@@ -15,8 +15,7 @@ from pydantic import BaseModel
 
 from storage_backends import calls, keys
 from storage_backends.contract import Record, read_page
-from storage_backends.documents.heads import HEADS
-from storage_backends.slots import SLOTS
+from storage_backends.slots import HEADS, SLOTS
 from storage_backends.store import Destination, current_store
 from tenants import quotas
 from tenants.background import tenant_task

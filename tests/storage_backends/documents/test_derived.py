@@ -28,6 +28,7 @@ from storage_backends import (
 from storage_backends.documents import heads
 from storage_backends.errors import ConditionFailed, ReplyLost
 from storage_backends.routes import IndexStates
+from storage_backends.slots import HEADS
 from storage_backends.sqlite.partition import SQLitePartition
 from storage_backends.store import current_store
 from tests.storage_backends.documents.billing import Bill, BillItem, Dispute, Payer, Sale, Till
@@ -115,7 +116,7 @@ def test_a_late_attempt_that_lands_decides_the_number(on_sqlite, monkeypatch):
         raise ReplyLost("No reply.")
 
     def land_before_the_head_is_read(self, key):
-        if delayed and key.startswith(heads.HEADS):
+        if delayed and key.startswith(HEADS):
             commit(self, delayed.pop())
         return get(self, key)
 
@@ -280,7 +281,7 @@ def test_totals_hold_any_number_of_values_in_a_small_head(on_sqlite, monkeypatch
     bulk_save(Bill(payer=payer, tags=[f"t{at}", f"t{at + 1}"]) for at in range(600))
     counts = cells(Bill, 1)
     assert (len(counts), counts["t0",], counts["t300",]) == (601, (1,), (2,))
-    assert len(stored(heads.HEADS)[0].detail) < 2000
+    assert len(stored(HEADS)[0].detail) < 2000
     bulk_delete(Bill.objects)
     assert (cells(Bill, 1), stored(heads.LINKS)) == ({}, [])
 
@@ -296,10 +297,10 @@ def test_replacing_twenty_tags_fits_one_commit(on_each_engine):
 
 def test_an_edit_that_changes_no_total_leaves_the_head_alone(on_sqlite):
     bill = saved(Bill(payer=saved(Payer())))
-    [before] = stored(heads.HEADS)
+    [before] = stored(HEADS)
     bill.note = "edited"
     bill.save()
-    assert stored(heads.HEADS)[0].version == before.version
+    assert stored(HEADS)[0].version == before.version
 
 
 def test_a_closed_group_takes_no_number_until_it_is_restarted(on_each_engine):

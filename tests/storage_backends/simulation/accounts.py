@@ -28,6 +28,7 @@ from storage_backends import (
     transact,
 )
 from storage_backends.documents import heads, upkeep
+from storage_backends.slots import HEADS, STATE_KEY, Slot, State, term_of
 from storage_backends.store import current_store
 from tests.storage_backends.simulation.clients import Client
 from tests.storage_backends.simulation.history import require
@@ -169,10 +170,23 @@ class Accounts(World):
         # By token, the number that each charge was stored under; and those that were refused.
         self.numbers, self.refused = {}, set()
         self.totals = [{}]
+        # By partition, the term below which a closer has come to rely on no commit landing.
+        self.closed_below = Counter()
 
     def install(self, patch):
         super().install(patch)
         patch.setattr(heads, "CELLS_IN_A_HEAD", 2)
+        patch.setattr(heads, "RECEIPTS_IN_A_HEAD", 2)
+        advance = Slot.advance
+
+        def close(slot, term):
+            state = advance(slot, term)
+            self.closed_below[slot.partition] = max(self.closed_below[slot.partition], term)
+            terms = (term_of(r) for k, r in slot.partition.records.items() if k.startswith(HEADS))
+            require(not any(0 < each < term for each in terms), "A closed term is left in a head.")
+            return state
+
+        patch.setattr(Slot, "advance", close)
         small = SimpleNamespace(COMMIT_OPERATIONS=4)
         patch.setattr("storage_backends.documents.deletions.limits", small)
         # Clients finish deletions, in place of a task.
@@ -188,6 +202,7 @@ class Accounts(World):
 
     def watch(self, partition, request, writes):
         super().watch(partition, request, writes)
+        self.check_terms(partition, writes)
         if not (request and any(write.key.startswith(keys.CONTENT) for write in writes)):
             return
         for old, new in writes:
@@ -200,12 +215,24 @@ class Accounts(World):
                 self.seen["numbers"] += 1
         self.check(partition.records)
 
+    def check_terms(self, partition, writes):
+        state = partition.records[STATE_KEY]
+        if writes[0] == (None, state) and partition.placement is self.placements[0]:
+            # The first placement is as release 0.1.0 left it.
+            state.value = state.value.replace('"format":2', '"format":1')
+        for _, new in writes:
+            if new and new.key.startswith(HEADS) and (term := term_of(new)):
+                self.seen["commits with no fence"] += writes[0].key.startswith(keys.CONTENT)
+                require(term >= self.closed_below[partition], "A closed term was written under.")
+                older = State.model_validate_json(state.value).format < 2
+                require(not older, "An older release could close this slot with no sweep.")
+
     def check(self, records):
         def under(prefix):
             return {k: json.loads(r.value) for k, r in records.items() if k.startswith(prefix)}
 
         holders, charges, liens = (under(cls.__schema__.prefix) for cls in (Holder, Charge, Lien))
-        head = heads.Head.of(records.get(heads.HEADS + GROUP))
+        head = heads.Head.of(records.get(HEADS + GROUP))
         self.seen["commits during a long cascade"] += bool(head.deleting)
         self.seen["commits with spilled totals"] += bool(head.spills)
 
@@ -222,7 +249,9 @@ class Accounts(World):
         require({each["holder"] for each in liens.values()} <= names, "PROTECT let a parent go.")
         require({each["holder"] for each in charges.values()} <= names | going, "An orphan.")
         for lien in liens.values():
-            require(self.numbers[lien["token"]] == lien["charge"], "A block had the wrong number.")
+            require(
+                self.numbers.get(lien["token"]) == lien["charge"], "A block had the wrong number."
+            )
 
         totals, kept = {}, Counter()
         for each in charges.values():

@@ -81,10 +81,9 @@ class MemoryPartition(Partition):
                     self.records[write.key] = replace(write.new, version=version)
                 else:
                     del self.records[write.key]
-            # What a writer commits to help with a handover does not lead with a fence.
-            self.placement.watch(
-                self, request if writes[0].key.startswith(FENCES) else None, writes
-            )
+            # What a writer commits to help with a handover leads with the state or a journal entry.
+            is_own = writes[0].key.startswith((FENCES, keys.CONTENT))
+            self.placement.watch(self, request if is_own else None, writes)
             return [version if write.new else "" for write in writes]
 
         named = " ".join(write.key for write in writes)

@@ -1,10 +1,15 @@
 """Each function takes one safeguard out of the protocol, by patching."""
 
-from storage_backends import arbiter, slots, store
+from dataclasses import replace
+
+from storage_backends import arbiter, commits, slots, store
+from storage_backends.contract import Write
+from storage_backends.documents.heads import Head
 from storage_backends.errors import ConditionFailed
 from storage_backends.moves import deeds, journal, purge
 from storage_backends.moves.transfer import Transfer
-from storage_backends.slots import STATE_KEY, Mode, State
+from storage_backends.retry import with_retries
+from storage_backends.slots import STATE_KEY, Mode, Slot, State
 from tests.storage_backends.simulation.engines import MemoryPartition
 
 
@@ -91,6 +96,73 @@ def store_agrees_to_an_erasure(patch):
     patch.setattr(deeds, "erase", lambda routes, is_due: erase(routes, lambda deed: True))
 
 
+def heads_are_swept(patch):
+    """A slot is closed by its fence alone."""
+    patch.setattr(Slot, "clear_heads", lambda *_: None)
+
+
+def fence_before_the_sweep(patch):
+    """The heads are cleared while the old fence still stands."""
+    patch.setattr(
+        Slot, "advance", lambda slot, term: slot.clear_heads(term) or slot.advance_fence(term)
+    )
+
+
+def every_closer_sweeps(patch):
+    """A closer that finds the fence advanced, as by a writer, takes the sweep for done."""
+    advance = Slot.advance
+
+    def unless_advanced(slot, term):
+        state = with_retries(slot.state)
+        return advance(slot, term) if state.term < term else state
+
+    patch.setattr(Slot, "advance", unless_advanced)
+
+
+def only_the_fence_gives_a_term(patch):
+    """Any head stands in for the fence, and takes the writer's term."""
+    patch.setattr(commits, "_stand_in", lambda heads, term: all(heads))
+
+
+def no_term_during_a_move(patch):
+    """A head takes a term, and stands in, under a route with a target too."""
+    patch.setattr(commits, "_term_for_heads", lambda to: to.term)
+
+
+def head_is_conditional(patch):
+    """A head that was read with a term stands in even once that has been cleared."""
+    commit = MemoryPartition.commit
+
+    class Swept(str):
+        partition = head = None
+
+        def __eq__(self, other):
+            stored = self.partition.records[self.head.key]
+            return other == self.head.version or stored == slots.with_term(self.head, 0)
+
+    def blindly(self, writes):
+        def loosened(old):
+            if not (old and old.key.startswith(slots.HEADS)):
+                return old
+            version = Swept()
+            version.partition, version.head = self, old
+            return replace(old, version=version)
+
+        return commit(self, [Write(loosened(old), new) for old, new in writes])
+
+    patch.setattr(MemoryPartition, "commit", blindly)
+
+
+def format_is_raised(patch):
+    """A head takes a term in a slot that release 0.1.0 would still move."""
+    patch.setattr(Slot, "raise_format", lambda slot: None)
+
+
+def receipts_are_read(patch):
+    """A writer that lost its reply finds no receipt."""
+    patch.setattr(Head, "find_receipt", lambda *_: None)
+
+
 # Each with what must then go wrong, and the seed at which the search for that starts.
 SAFEGUARDS = {
     fence_named_by_term: ("A write would be lost", 18),
@@ -106,4 +178,15 @@ AGAINST_ROLLBACKS = {
     routes_are_confirmed: ("A read gave", 14),
     store_agrees_to_a_purge: ("No placement holds the tenant", 17),
     store_agrees_to_an_erasure: ("only copy was purged", 7),
+}
+# The same, for histories with heads.
+FOR_HEADS = {
+    heads_are_swept: ("A closed term", 0),
+    fence_before_the_sweep: ("A closed term", 4),
+    every_closer_sweeps: ("A closed term", 3),
+    only_the_fence_gives_a_term: ("A closed term", 0),
+    no_term_during_a_move: ("A write would be lost", 0),
+    head_is_conditional: ("A closed term", 62),
+    format_is_raised: ("An older release", 0),
+    receipts_are_read: ("applied twice", 6),
 }

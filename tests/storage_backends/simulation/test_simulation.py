@@ -4,7 +4,7 @@ import pytest
 
 from storage_backends.documents import transactions
 from tests.storage_backends.simulation.accounts import Accounts
-from tests.storage_backends.simulation.safeguards import SAFEGUARDS
+from tests.storage_backends.simulation.safeguards import FOR_HEADS, SAFEGUARDS
 from tests.storage_backends.simulation.scheduler import Violation
 from tests.storage_backends.simulation.world import simulate
 
@@ -30,7 +30,12 @@ def test_declarations_hold_in_every_history():
             pytest.fail(
                 f"{broken} Replay: python -m {__package__} --accounts --seed {seed} --trace"
             )
-    for event in ("numbers", "crashed clients", "commits with a lost reply"):
+    for event in (
+        "numbers",
+        "crashed clients",
+        "commits with no fence",
+        "commits with a lost reply",
+    ):
         assert seen[event] >= 10
     assert min(seen["commits during a long cascade"], seen["commits with spilled totals"]) >= 10
 
@@ -48,13 +53,14 @@ def test_a_seed_always_gives_the_same_history():
     assert first == second
 
 
-@pytest.mark.parametrize("remove", SAFEGUARDS)
+@pytest.mark.parametrize("remove", [*SAFEGUARDS, *FOR_HEADS])
 def test_the_promise_breaks_without_any_one_safeguard(remove, monkeypatch):
-    breach, first = SAFEGUARDS[remove]
+    breach, first = (SAFEGUARDS | FOR_HEADS)[remove]
+    kind = Accounts if remove in FOR_HEADS else None
     with monkeypatch.context() as patch:
         remove(patch)
-        seed = next(seed for seed in range(first, 2000) if breach in violation_in(seed))
-    assert violation_in(seed) == ""
+        seed = next(seed for seed in range(first, 2000) if breach in violation_in(seed, kind))
+    assert violation_in(seed, kind) == ""
 
 
 def violation_in(seed, kind=None):
