@@ -107,3 +107,25 @@ class DomainClaim(models.Model):
     @property
     def record_name(self) -> str:
         return f"_freehold.{self.name}"
+
+
+class Submission(models.Model):
+    """A form that was sent lately. tenants.workspaces.submissions answers its repeats from this."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    # A digest of the sender's CSRF cookie.
+    browser = models.CharField(max_length=64, db_index=True)
+    # Encrypted under a key that is derived from the request, and is stored nowhere.
+    response = models.TextField(blank=True)
+    redirects = models.BooleanField(default=False)
+    expires = models.DateTimeField(db_index=True)
+
+    class Meta:
+        app_label = "tenants_workspaces"
+
+    def __str__(self) -> str:
+        return self.digest
+
+    @property
+    def running(self) -> bool:
+        return not self.response

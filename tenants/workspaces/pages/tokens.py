@@ -8,10 +8,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from tenants.models import ApiToken, Role
-from tenants.people import current_membership
+from tenants.people import Member, current_membership
 from tenants.tokens import create_token, revoke_token
 from tenants.web.permissions import requires
 from tenants.workspaces.pages.forms import form_for, outcome, refusal_in
+from tenants.workspaces.submissions import succeeded
 
 
 class TokenForm(forms.Form):
@@ -34,15 +35,17 @@ def tokens(request: HttpRequest) -> HttpResponse:
         with refusal_in(form):
             data = form.cleaned_data
             read_only = data["access"] == "read" or me.role < Role.MEMBER
-            # No redirect follows, since the secret would have to be kept somewhere to survive one.
+            # No redirect follows, since the secret would have to be kept readable to survive one.
             secret = create_token(me, data["name"], read_only=read_only, days=data["days"])
             form = TokenForm()
+    listed = _manageable().select_related("membership__user").order_by("-pk")
     context = {
         "form": form,
         "secret": secret,
-        "tokens": _manageable().select_related("membership").order_by("-pk"),
+        "tokens": [(token, Member.of(token.membership)) for token in listed],
     }
-    return render(request, "tenants/settings/tokens.html", context)
+    page = render(request, "tenants/settings/tokens.html", context)
+    return succeeded(page) if secret else page
 
 
 @requires(Role.VIEWER)
