@@ -32,6 +32,9 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
 SOCIALACCOUNT_ADAPTER = "saas.accounts.adapters.SocialAdapter"
+MFA_ADAPTER = "saas.accounts.adapters.MFAAdapter"
+# Or nobody with two-factor login could add an address. saas.accounts has narrower guards.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Freehold"
 # So that a code still works if its half minute ends while it is being sent.
 MFA_TOTP_TOLERANCE = 1

@@ -28,7 +28,7 @@ def test_an_owner_signs_up_invites_changes_plan_exports_and_deletes(demo, new_pa
     page, guest, team = new_page(allow=["403"]), new_page(allow=["403"]), f"t{new_id()}"
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(demo.url)
-    inspect(page, "login")
+    inspect(page, "front")
     press(page, "Create an account", "link")
     inspect(page, "signup")
     sign_up(page, "Team Owner", Email=f"owner@{team}.example", **{"Workspace name": team})

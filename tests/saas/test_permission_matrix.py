@@ -23,7 +23,7 @@ API_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 # Outside workspaces, all that a stranger may open. Anything else must ask them to sign in.
 PUBLIC = re.compile(
-    r"invitations/.*|accounts/(login|signup|inactive|confirm-email|password/reset|oidc)/.*"
+    r"|invitations/.*|accounts/(login|signup|inactive|confirm-email|password/reset|oidc)/.*"
     r"|accounts/(3rdparty|social)/(login|signup)/.*|console/logout/"
 )
 

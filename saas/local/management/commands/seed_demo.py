@@ -4,13 +4,13 @@ from allauth.account.models import EmailAddress
 from django.core.management import BaseCommand, CommandError, call_command
 
 from saas.accounts.models import User
+from saas.local.logins import PASSWORD
 from saas.settings.environment import DATA, DEMO
 from saas.tracker.samples import add_samples
 from tenants import Member, Role, Tenant, create_tenant, enter
 from tenants.models import Membership
 from tenants.tiers import all_tiers
 
-PASSWORD = "freehold-demo"
 ROLES = {"owner": Role.OWNER, "member": Role.MEMBER, "viewer": Role.VIEWER}
 
 
