@@ -10,6 +10,10 @@ def announce(tenant: Tenant, action: str, summary: str, *, by: Any = None) -> No
     signals.tenant_changed.send(None, tenant=tenant, action=action, summary=summary, by=by)
 
 
-def notify_owners(tenant: Tenant, subject: str, text: str, *, topic: str = "") -> None:
+def notify_owners(
+    tenant: Tenant, subject: str, text: str, *, topic: str = "", everyone: bool = False
+) -> None:
     """Call this outside any transaction, since a receiver may wait for a mail server."""
-    signals.owners_notified.send(None, tenant=tenant, subject=subject, text=text, topic=topic)
+    signals.owners_notified.send(
+        None, tenant=tenant, subject=subject, text=text, topic=topic, everyone=everyone
+    )

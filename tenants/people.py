@@ -24,7 +24,7 @@ class Member:
         name = user.get_full_name() if hasattr(user, "get_full_name") else ""
         own = "" if membership.awaits_proof else getattr(user, user.get_email_field_name(), "")
         contact = own or membership.email
-        return cls(membership.email, name or membership.email, Role(membership.role), contact)
+        return cls(membership.email, name or contact, Role(membership.role), contact)
 
     def require(self, role: Role) -> None:
         if self.role < role:

@@ -50,6 +50,10 @@ class Quota:
     def limit(self) -> int | None:
         return None if current_tenant().unlimited else self.limit_on(current_tier())
 
+    def note(self) -> str:
+        """Return a few words to show beside the count, where it could surprise."""
+        return ""
+
     def check(self, adding: int = 1, *, used: int | None = None) -> None:
         """Raise QuotaExceeded if there is no room. Pass `used` if it is already known."""
         limit = self.limit()
@@ -112,6 +116,7 @@ class Allowance(NamedTuple):
     name: str
     used: int
     limit: int | None
+    note: str = ""
 
     @property
     def nearly_full(self) -> bool:
@@ -126,7 +131,7 @@ def allowances(tier: Tier) -> list[Allowance]:
     """Return what the active tenant uses of each quota, against what a tier would allow it."""
     unlimited = current_tenant().unlimited
     return [
-        Allowance(name, quota.count(), None if unlimited else quota.limit_on(tier))
+        Allowance(name, quota.count(), None if unlimited else quota.limit_on(tier), quota.note())
         for name, quota in sorted(registry.items())
     ]
 

@@ -9,6 +9,7 @@ from django.dispatch import Signal
 # inside the change's transaction, where there is one.
 tenant_changed = Signal()
 # `tenant`, `subject` and `text` for its owners, and the `topic` of a page to link to, or "".
+# With `everyone`, the news concerns the other members too.
 owners_notified = Signal()
 # `membership`, whose email nobody has proved. A receiver may return a link that proves it.
 proof_needed = Signal()

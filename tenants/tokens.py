@@ -7,6 +7,7 @@ from hashlib import sha256
 from django.db import transaction
 from django.utils import timezone
 
+from tenants.accounts import email_of
 from tenants.errors import Refused
 from tenants.events import announce
 from tenants.models import ApiToken, Membership
@@ -37,7 +38,7 @@ def create_token(
 @transaction.atomic
 def revoke_token(token: ApiToken, *, by: Membership) -> None:
     remove(token, "This token")
-    summary = f"Revoked the token “{token.name}” of {token.membership.email}"
+    summary = f"Revoked the token “{token.name}” of {email_of(token.membership.user)}"
     announce(by.tenant, "token.revoked", summary, by=by.user)
 
 

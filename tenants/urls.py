@@ -13,6 +13,7 @@ urlpatterns = [
     path("", site.home, name="home"),
     path("workspaces/", site.workspaces, name="workspaces"),
     path("workspaces/new/", site.new, name="new"),
+    path("workspaces/<slug:slug>/leave/", site.leave, name="leave"),
     path("invitations/<key>/", login_not_required(site.invitation), name="invitation"),
     path("preferences/", site.preferences, name="preferences"),
     path("sign-out/", sign_out, name="sign_out"),

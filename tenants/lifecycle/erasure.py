@@ -55,7 +55,7 @@ def schedule_deletion(tenant: Tenant, *, by: Any = None, wait: timedelta | None 
     text = f"The workspace and everything in it will be deleted on {when}."
     if wait:
         text += f" Until then, an owner can export it or keep it:\n\n{workspace_url(tenant=tenant)}"
-    notify_owners(tenant, "to be deleted", text)
+    notify_owners(tenant, "to be deleted", text, everyone=True)
     if not wait:
         erase.schedule(tenant, 0)
 
@@ -69,7 +69,8 @@ def cancel_deletion(tenant: Tenant, *, by: Any = None) -> None:
             raise Refused("This workspace has no deletion that can be cancelled.")
         announce(tenant, "deletion.cancelled", "Cancelled the deletion", by=by)
     tenant.delete_after = None
-    notify_owners(tenant, "deletion cancelled", "The workspace is open again, and will be kept.")
+    text = "The workspace is open again, and will be kept."
+    notify_owners(tenant, "deletion cancelled", text, everyone=True)
 
 
 def what_blocks_deletion(tenant: Tenant) -> str:

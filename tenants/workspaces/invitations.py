@@ -22,7 +22,7 @@ from tenants.web.gates import check_open
 from tenants.web.links import absolute_site_url
 from tenants.workspaces import mail
 from tenants.workspaces.audit import record
-from tenants.workspaces.members import MEMBERS, lock_members, require_authority
+from tenants.workspaces.members import MEMBERS, lock_members, open_invitations, require_authority
 from tenants.workspaces.models import Invitation
 
 LIFETIME = timedelta(days=7)
@@ -35,12 +35,13 @@ def invite(emails: list[str], role: Role, *, by: Membership) -> list[Invitation]
     tenant = by.tenant
     with lock_members(tenant, by):
         require_authority(by, role, *(i.role for i in tenant.invitations.filter(email__in=emails)))
-        present = set(tenant.memberships.values_list("email", flat=True))
+        people = [Member.of(row) for row in tenant.memberships.select_related("user")]
+        present = {email.lower() for each in people for email in (each.email, each.contact)}
         emails = [email for email in emails if email not in present]
         if not emails:
             raise Refused("Everyone you named is already a member.")
-        waiting = tenant.invitations.filter(expires__gt=timezone.now()).exclude(email__in=emails)
-        MEMBERS.check(len(emails), used=len(present) + waiting.count())
+        waiting = open_invitations(tenant).exclude(email__in=emails)
+        MEMBERS.check(len(emails), used=len(people) + waiting.count())
         if not tenant.unlimited:
             INVITATIONS.spend(str(by.user_id), len(emails))
         for email in emails:
@@ -102,7 +103,7 @@ def accept_invitation(invitation: Invitation, user: Any) -> None:
         if holder and holder.awaits_proof:
             confirm_member(holder, user)
         elif not tenant.memberships.filter(user=user).exists():
-            MEMBERS.check()
+            MEMBERS.check(used=tenant.memberships.count())
             tenant.memberships.create(user=user, email=invitation.email, role=invitation.role)
             record(tenant, "member.joined", f"Joined as {invitation.get_role_display()}", by=user)
 

@@ -6,7 +6,9 @@ from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from django.conf import settings
 from django.core.mail import EmailMessage
+from django.utils import timezone
 
+from tenants.background import upkeep_task
 from tenants.mail import deliver, letter
 from tenants.models import Membership, Role, Tenant
 from tenants.people import Member
@@ -21,10 +23,25 @@ def tell_owners(tenant: Tenant, subject: str, text: str) -> None:
     tell(owners, subject, text)
 
 
+def tell_other_members(tenant: Tenant, subject: str, text: str) -> None:
+    """Mail all but the owners. There may be thousands, so a job mails each."""
+    others = tenant.memberships.exclude(role=Role.OWNER).select_related("user")
+    if tenant.delete_after and tenant.delete_after <= timezone.now():
+        # The jobs would be deleted with the tenant.
+        tell(others, subject, text)
+    else:
+        for member in others:
+            mail_member.enqueue(tenant, member.pk, subject, text)
+
+
+@upkeep_task
+def mail_member(tenant: Tenant, pk: int, subject: str, text: str) -> None:
+    if member := tenant.memberships.filter(pk=pk).first():
+        deliver(_letter_to(member, subject, text))
+
+
 def tell(members: Iterable[Membership], subject: str, text: str) -> None:
-    send_each(
-        [letter(Member.of(row).contact, f"{row.tenant.name}: {subject}", text) for row in members]
-    )
+    send_each([_letter_to(member, subject, text) for member in members])
 
 
 def send(email: str, subject: str, text: str) -> bool:
@@ -52,3 +69,7 @@ def reaches_people() -> bool:
     mailer = getattr(settings, "MAILERS", {}).get("default")
     backend = mailer.get("BACKEND") if mailer else getattr(settings, "EMAIL_BACKEND", None)
     return backend not in _UNDELIVERED
+
+
+def _letter_to(member: Membership, subject: str, text: str) -> EmailMessage:
+    return letter(Member.of(member).contact, f"{member.tenant.name}: {subject}", text)

@@ -11,7 +11,7 @@ from tenants.moves.wording import journey
 from tenants.web.links import workspace_url
 from tenants.workspaces.audit import record
 from tenants.workspaces.invitations import ask_for_proof
-from tenants.workspaces.mail import tell_owners
+from tenants.workspaces.mail import tell_other_members, tell_owners
 from tenants.workspaces.plans import close_outdated_request
 
 
@@ -24,10 +24,14 @@ def audit(tenant: Tenant, action: str, summary: str, by: Any, **kwargs: Any) -> 
 
 
 @receiver(signals.owners_notified)
-def mail_owners(tenant: Tenant, subject: str, text: str, topic: str, **kwargs: Any) -> None:
+def mail_owners(
+    tenant: Tenant, subject: str, text: str, topic: str, everyone: bool, **kwargs: Any
+) -> None:
     if topic:
         text += f"\n\n{workspace_url(f'workspace:{topic}', tenant=tenant)}"
     tell_owners(tenant, subject, text)
+    if everyone:
+        tell_other_members(tenant, subject, text)
 
 
 @receiver(signals.proof_needed)

@@ -20,7 +20,7 @@ PAGES = {
     "settings/plan/to/<name>/": (OWNER, OWNER),
     "settings/plan/withdraw/": (OWNER, OWNER),
     "settings/plan/moves/<pk>/": (ADMIN, ADMIN),
-    "settings/plan/moves/<pk>/cancel/": (ADMIN, ADMIN),
+    "settings/plan/moves/<pk>/cancel/": (OWNER, OWNER),
     "settings/domain/": (OWNER, OWNER),
     "settings/domain/verify/": (OWNER, OWNER),
     "settings/domain/remove/": (OWNER, OWNER),

@@ -15,12 +15,18 @@ from tenants.workspaces.pages.forms import form_for, refusal_in
 
 
 class GeneralForm(forms.Form):
+    """Each field comes back with what the page showed, so a stale page undoes nobody's change."""
+
     name = forms.CharField(
-        label="Workspace name", max_length=100, help_text="Renaming changes no link."
+        label="Workspace name",
+        max_length=100,
+        show_hidden_initial=True,
+        help_text="Renaming changes no link.",
     )
     second_factor = forms.BooleanField(
         label="Require two-factor login",
         required=False,
+        show_hidden_initial=True,
         help_text="Members who have not turned it on, and their API tokens, are kept out until "
         "they do.",
     )
@@ -39,7 +45,8 @@ def general(request: HttpRequest) -> HttpResponse:
         with refusal_in(form, "second_factor"):
             if "second_factor" in form.changed_data:
                 require_second_factor(form.cleaned_data["second_factor"], by=me)
-            rename(form.cleaned_data["name"], by=me)
+            if "name" in form.changed_data:
+                rename(form.cleaned_data["name"], by=me)
             messages.success(request, "The settings are saved.")
             return redirect("workspace:general")
     context = {"form": form, "me": me, "url": workspace_url(), "Role": Role.__members__}

@@ -18,7 +18,9 @@ from tenants.web.permissions import requires
 from tenants.workspaces import invitations
 from tenants.workspaces.members import (
     MEMBERS,
+    address_of,
     change_role,
+    open_invitations,
     remove_member,
     require_authority,
     transfer_ownership,
@@ -49,9 +51,11 @@ class InviteForm(RoleForm):
     )
 
     def clean_emails(self) -> list[str]:
-        # A mail program copies `"Last, First" <email>`; a spreadsheet, bare emails.
-        text = re.sub(r'"[^"\n]*"|(?<![^,;>\n])[^,;<>@\n]*(?=<)', " ", self.cleaned_data["emails"])
-        emails = list(dict.fromkeys(re.findall(r"[^\s,;<>]+", text.lower())))
+        # A mail program copies `"Last, First" <email>`; a spreadsheet, emails bare or in quotes.
+        text = re.sub(r'"([^"\n]*)"([ \t]*<)?', _unquote, self.cleaned_data["emails"].lower())
+        text = re.sub(r"(?<![^,;>\n])[^,;<>@\n]*(?=<)", " ", text)
+        words = re.findall(r"[^\s,;<>“”]+", text)
+        emails = list(dict.fromkeys(re.sub(r"^['‘](.*)['’]$", r"\1", word) for word in words))
         if not 0 < len(emails) <= MOST_AT_ONCE:
             raise forms.ValidationError(f"Enter from 1 to {MOST_AT_ONCE} addresses at a time.")
         for email in emails:
@@ -60,6 +64,12 @@ class InviteForm(RoleForm):
             except forms.ValidationError:
                 raise forms.ValidationError(f"{email} is not an email address.") from None
         return emails
+
+
+def _unquote(match: re.Match[str]) -> str:
+    """Drop a name in quotes, and keep an address."""
+    quoted, bracket = match.groups()
+    return bracket or (f" {quoted} " if "@" in quoted else " ")
 
 
 @requires(Role.VIEWER, write=Role.ADMIN)
@@ -76,6 +86,7 @@ def members(request: HttpRequest) -> HttpResponse:
         "me": me,
         "people": sorted(people, key=lambda each: (-each[1].role, each[1].name.casefold())),
         "limit": MEMBERS.limit(),
+        "invited": open_invitations(me.tenant).count(),
     }
     if me.role >= Role.ADMIN:
         # A link is as good as the role it gives, so an admin is not shown an owner's.
@@ -92,7 +103,7 @@ def member(request: HttpRequest, pk: int) -> HttpResponse:
     form = form_for(request, RoleForm, initial={"role": row.role})
     if form.is_valid():
         with refusal_in(form):
-            change_role(row, role := form.cleaned_data["role"], by=me)
+            _report_revoked(request, change_role(row, role := form.cleaned_data["role"], by=me))
             messages.success(request, f"{person.name} now has the {role.label} role.")
             return redirect("workspace:members")
     context = {"me": me, "row": row, "person": person, "form": form, "Role": Role.__members__}
@@ -105,8 +116,8 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     row = _member(pk)
     if row == current_membership():
         return leave(request)
-    with outcome(request, f"{row.email} no longer has access."):
-        remove_member(row, by=current_membership())
+    with outcome(request, f"{address_of(row)} no longer has access."):
+        _report_revoked(request, remove_member(row, by=current_membership()))
     return redirect("workspace:members")
 
 
@@ -114,8 +125,8 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def transfer(request: HttpRequest, pk: int) -> HttpResponse:
     row = _member(pk)
-    with outcome(request, f"{row.email} is now an owner, and you are an admin."):
-        transfer_ownership(row, by=current_membership())
+    with outcome(request, f"{address_of(row)} is now an owner, and you are an admin."):
+        _report_revoked(request, transfer_ownership(row, by=current_membership()))
     return redirect("workspace:members")
 
 
@@ -148,6 +159,12 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _member(pk: int) -> Membership:
     return get_object_or_404(current_membership().tenant.memberships, pk=pk)
+
+
+def _report_revoked(request: HttpRequest, emails: list[str]) -> None:
+    if emails:
+        reason = "Their sender can no longer give that role, so these invitations are revoked"
+        messages.warning(request, f"{reason}: {', '.join(emails)}.")
 
 
 def _invite(request: HttpRequest, emails: list[str], role: Role) -> None:

@@ -116,10 +116,11 @@ def progress(request: HttpRequest, pk: int) -> HttpResponse:
     move = get_object_or_404(current_tenant().moves, pk=pk)
     if move.ended:
         return HttpResponseClientRefresh()
-    return render(request, "tenants/moves/progress.html", {"move": move})
+    context = {"move": move, "is_owner": current_membership().role >= Role.OWNER}
+    return render(request, "tenants/moves/progress.html", context)
 
 
-@requires(Role.ADMIN)
+@requires(Role.OWNER)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     move = get_object_or_404(current_tenant().moves, pk=pk)

@@ -1,4 +1,4 @@
-"""Pages outside any workspace: choosing, creating and joining one, and a person's time zone."""
+"""Pages outside any workspace: choosing, creating, joining and leaving one, and a time zone."""
 
 from functools import cache
 from typing import Any
@@ -7,15 +7,18 @@ from zoneinfo import available_timezones
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from tenants.accounts import profile_of, update_profile
+from tenants.context import enter
 from tenants.models import Membership, Role, Tenant
+from tenants.people import Member
 from tenants.web.links import for_page, workspace_url
 from tenants.workspaces.general import open_workspace
 from tenants.workspaces.invitations import accept_invitation, find_invitation, is_for
+from tenants.workspaces.members import remove_member
 from tenants.workspaces.pages.forms import form_for, refusal_in
 
 
@@ -63,6 +66,21 @@ def new(request: HttpRequest) -> HttpResponse:
     return render(request, "tenants/site/new.html", {"form": form})
 
 
+@login_required
+def leave(request: HttpRequest, slug: str) -> HttpResponse:
+    """Let a member leave from outside, since the workspace may keep them out."""
+    membership = next((row for row in _memberships(request) if row.tenant.slug == slug), None)
+    if membership is None:
+        raise Http404
+    form = form_for(request, forms.Form)
+    if form.is_valid():
+        with refusal_in(form), enter(membership.tenant):
+            remove_member(membership, by=membership)
+            messages.success(request, f"You have left {membership.tenant.name}.")
+            return redirect("tenants:workspaces")
+    return render(request, "tenants/site/leave.html", {"form": form, "membership": membership})
+
+
 @never_cache
 def invitation(request: HttpRequest, key: str) -> HttpResponse:
     found = find_invitation(key)
@@ -73,6 +91,7 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         accept_invitation(found, request.user)
         return to_workspace(found.tenant)
     context = {"invitation": found, "role": Role(found.role), "mine": mine}
+    context["sender"] = Member.of(found.sender)
     return render(request, "tenants/site/invitation.html", context)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import template
 from django.contrib.staticfiles import finders
+from django.forms import BoundField
 from django.http import HttpRequest
 from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
@@ -14,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from tenants.accounts import profile_of
 from tenants.context import active_scope
+from tenants.models import Move, Tenant
 from tenants.moves import wording
 from tenants.people import current_member
 from tenants.web.addresses import is_enabled
@@ -72,6 +74,19 @@ def time_zone_of(user: Any) -> str:
     scope = active_scope()
     # The membership's user came with its profile, which saves a catalog statement.
     return profile_of(scope.membership.user if scope and scope.membership else user).time_zone
+
+
+@register.simple_tag
+def move_of(tenant: Tenant) -> Move | None:
+    """Return the move under way. An export also gives the route a target."""
+    has_target = hasattr(tenant, "route") and tenant.route.target_id
+    return tenant.moves.filter(ended=None).first() if has_target else None
+
+
+@register.filter
+def hidden_initial(field: BoundField) -> SafeString:
+    """Render what `show_hidden_initial` asks for, which django-bootstrap5 leaves out."""
+    return field.as_hidden(only_initial=True)
 
 
 @register.simple_tag(takes_context=True)
