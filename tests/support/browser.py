@@ -105,9 +105,11 @@ def inspect(page, name):
         if violation["impact"] in ("serious", "critical")
     }
     if folder := os.environ.get("SCREENSHOTS"):
+        original = page.viewport_size
         for label, size in {"phone": PHONE, "desktop": DESKTOP}.items():
             page.set_viewport_size(size)
             page.screenshot(
                 path=Path(folder, f"{name}-{label}.png"), full_page=True, caret="initial"
             )
+        page.set_viewport_size(original)
     assert not serious, f"{name}: {json.dumps(serious, indent=2)}"

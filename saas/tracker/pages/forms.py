@@ -58,9 +58,6 @@ def refuse(
     request: HttpRequest, error: Exception, template: str, context: dict[str, Any]
 ) -> HttpResponse:
     """Draw a form again with the reason. This reads nothing, since storage may be the reason."""
-    if request.headers.get("HX-Request") and not isinstance(error, EditConflict):
-        # The form is still on the page, and shell.js will show the reason in it.
-        raise error
     form = typed(request)
     match error:
         case EditConflict():
@@ -79,9 +76,7 @@ def refuse(
             status, reason = 413, "This is too large to store. Shorten it and try again."
         case _:
             status, reason = 503, "This could not be saved just now. Try again in a moment."
-    response = render(request, template, {**context, "form": form, "error": reason}, status=status)
-    response["HX-Reswap"] = "innerHTML show:window:top"
-    return response
+    return render(request, template, {**context, "form": form, "error": reason}, status=status)
 
 
 def go_back(request: HttpRequest, otherwise: str, *args: Any) -> HttpResponse:

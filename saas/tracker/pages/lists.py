@@ -26,6 +26,8 @@ COLUMN = 30
 def issues(request: HttpRequest, key: str) -> HttpResponse:
     filters = IssueFilter.from_query(request.GET, sort="newest")
     project, page = filters.beside(overview, key, PAGE, request.GET.get("cursor"))
+    if "cursor" in request.GET and not page.items and not page.next:
+        return _first_page(request)
     context = {"project": project, "page": page, "filters": filters, "tab": "issues"}
     return render(request, "tracker/issues.html", context)
 
@@ -79,17 +81,20 @@ def deleted(request: HttpRequest, key: str) -> HttpResponse:
 @require_POST
 def bulk(request: HttpRequest, key: str) -> HttpResponse:
     deleting = "delete" in request.POST
-    try:
-        act = delete_issues if deleting else edit_issues
-        done, skipped = act(key, _bulk_changes(request), current_member())
-    except Invalid as error:
-        messages.error(request, str(error))
-    else:
-        deed = "moved to Deleted" if deleting else "updated"
-        messages.success(request, f"{len(done)} issue{pluralize(len(done))} {deed}.")
-        for number, reason in list(skipped.items())[:5]:
-            messages.warning(request, f"{key}-{number} was left alone. {reason}")
+    act = delete_issues if deleting else edit_issues
+    done, skipped = act(key, _bulk_changes(request), current_member())
+    deed = "moved to Deleted" if deleting else "updated"
+    messages.success(request, f"{len(done)} issue{pluralize(len(done))} {deed}.")
+    for number, reason in list(skipped.items())[:5]:
+        messages.warning(request, f"{key}-{number} was left alone. {reason}")
     return go_back(request, "issues", key)
+
+
+def _first_page(request: HttpRequest) -> HttpResponse:
+    """Leave a last page whose issues have all been closed, or have gone."""
+    query = request.GET.copy()
+    del query["cursor"]
+    return redirect(f"{request.path}?{query.urlencode()}")
 
 
 def _bulk_changes(request: HttpRequest) -> BulkChanges:

@@ -103,8 +103,7 @@ def test_bulk_edit_filters_and_the_board(demo, project, page):
     expect(page.locator("#bulk")).to_contain_text("2 selected")
     page.get_by_label("New priority").select_option("high")
     inspect(page, "bulk")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Apply").click()
+    page.get_by_role("button", name="Apply").click()
     page.get_by_label("Priority", exact=True).select_option("high")
     expect(page.locator(".issue-title")).to_have_text(["Third", "Second"])
 
@@ -113,6 +112,7 @@ def test_bulk_edit_filters_and_the_board(demo, project, page):
     expect(page.locator("[data-status=done] .issue-title")).to_be_focused()
     page.keyboard.press("Shift+ArrowLeft")
     expect(page.locator("[data-status=in_progress] .issue-title")).to_have_text("First")
+    expect(page.locator("[aria-busy]")).to_have_count(0)
     assert api.get(f"{issues}/1").json()["status"] == "in_progress"
 
 
@@ -139,7 +139,7 @@ def test_typed_text_survives_a_refusal_a_reload_and_a_conflict(demo, project, ne
     expect(box).to_have_value("My text")
     inspect(page, "conflict")
     save.click()
-    expect(page.locator("#description .prose")).to_have_text("My text")
+    expect(page.locator("#description > .prose")).to_have_text("My text")
 
 
 def test_assigning_and_mentioning_a_colleague_mails_them(demo, page):

@@ -1,18 +1,20 @@
 // Move a card to another column, by dragging it or with Shift and an arrow key.
-import { on } from "./page.js";
+import { formData, main, on } from "./page.js";
+import { send } from "./requests.js";
 
 let dragged;
 
-async function move(card, column) {
+function move(card, column) {
   if (!column || column.contains(card)) return;
-  const address = card.querySelector("a").getAttribute("href");
-  await htmx.ajax("POST", `${address}set/`, {
-    source: "#move",
-    target: "main",
-    select: "main > *",
-    values: { status: column.dataset.status, seen_status: card.dataset.seen },
+  // An earlier reply may have drawn the card anew, with a newer mark.
+  const current = () => document.getElementById(card.id) ?? card;
+  const url = `${card.querySelector("a").href}set/`;
+  send({
+    source: main,
+    build: () => ({ url, body: formData({ status: column.dataset.status, seen_status: current().dataset.seen }) }),
+    preview: () => column.querySelector("ul").prepend(Object.assign(current(), { ariaBusy: true })),
   });
-  document.querySelector(`.board [href="${address}"]`)?.focus();
+  current().querySelector("a").focus();
 }
 
 function highlight(column) {
@@ -35,6 +37,7 @@ on("dragover", ".board section", (column, event) => {
 on("drop", ".board section", (column, event) => {
   event.preventDefault();
   if (dragged) move(dragged, column);
+  highlight();
 });
 
 on("keydown", ".issue-card[draggable=true]", (card, event) => {

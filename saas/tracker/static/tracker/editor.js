@@ -1,10 +1,8 @@
 // The Markdown editor: its preview, and files that are pasted, dropped or picked.
-import { on, root, toast } from "./page.js";
+import { formData, on, root, toast } from "./page.js";
 
 async function post(editor, path, name, value) {
-  const body = new FormData();
-  body.append("csrfmiddlewaretoken", editor.closest("form").elements.csrfmiddlewaretoken.value);
-  body.append(name, value);
+  const body = formData({ [name]: value });
   const response = await fetch(`${root}projects/${editor.dataset.project}/${path}/`, { method: "POST", body });
   if (response.ok && !response.redirected) return response;
   throw new Error("Try again in a moment.");
@@ -24,6 +22,8 @@ on("click", "[data-mode]", async (button) => {
   [box.hidden, preview.hidden] = [previewing, !previewing];
   if (!previewing) box.focus();
 });
+
+on("reset", "form:has(textarea[hidden])", (form) => form.querySelector("[data-mode=write]").click());
 
 function tooLarge(file, most) {
   return file.size > most ? `${file.name} is too large. A file may be up to ${most / 2 ** 20} MB.` : "";
@@ -57,10 +57,11 @@ async function uploadAll(editor, files) {
   editor.dataset.uploads -= 1;
 }
 
-on("htmx:confirm", "form:has(.editor[data-uploads]:not([data-uploads='0']))", (form, event) => {
+on("submit", "form:has(.editor[data-uploads]:not([data-uploads='0']))", (form, event) => {
   event.preventDefault();
+  event.stopPropagation();
   toast("A file is still uploading. Save again when it is done.");
-});
+}, { capture: true });
 
 for (const [type, source] of [["paste", "clipboardData"], ["drop", "dataTransfer"]]) {
   on(type, ".editor", (editor, event) => {

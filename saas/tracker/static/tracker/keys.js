@@ -34,7 +34,8 @@ on("keydown", "body", (body, event) => {
     const items = [...menu.querySelectorAll("input, button, a")].filter((item) => item.checkVisibility());
     return step(items, key === "ArrowDown" ? 1 : -1);
   }
-  const action = enabled() && shortcut(prefix + key);
+  // While an editor is on its way, letters are meant for it.
+  const action = enabled() && !document.querySelector("[data-edit][aria-busy]") && shortcut(prefix + key);
   prefix = key === "g" ? "g " : "";
   if (action) {
     event.preventDefault();
@@ -44,11 +45,3 @@ on("keydown", "body", (body, event) => {
 
 on("change", "#single-keys", (box) => localStorage.setItem("single-keys", box.checked));
 document.addEventListener("beforetoggle", () => (document.getElementById("single-keys").checked = enabled()), true);
-
-// A property's menu is replaced with the page, so hand the focus back to the new one.
-let opener;
-on("submit", ".properties", (aside) => (opener = aside.querySelector("[open] > summary")?.id));
-document.addEventListener("htmx:afterSwap", () => {
-  if (opener) document.getElementById(opener)?.focus({ preventScroll: true });
-  opener = undefined;
-});

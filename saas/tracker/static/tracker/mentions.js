@@ -2,7 +2,7 @@
 import { on, people } from "./page.js";
 
 const MOST = 6;
-const partial = (box) => /(?:^|\s)@([\p{L}\p{N}._+-]*)$/u.exec(box.value.slice(0, box.selectionStart).slice(-80))?.[1];
+const partial = (box) => /(?:^|\s)@([\p{L}\p{N}._+'-]*)$/u.exec(box.value.slice(0, box.selectionStart).slice(-80))?.[1];
 const menuOf = (box) => box.parentElement.querySelector(".dropdown-menu");
 
 function complete(box, handle) {
@@ -11,7 +11,7 @@ function complete(box, handle) {
 }
 
 on("input", ".editor textarea", async (box) => {
-  const everyone = partial(box) === undefined ? [] : await people().then((found) => found.people, () => []);
+  const everyone = partial(box) === undefined ? [] : (await people()).people;
   menuOf(box)?.remove();
   const typed = partial(box)?.toLowerCase();
   const matches = everyone.filter(({ name, handle }) => `${name} ${handle}`.toLowerCase().includes(typed));
@@ -36,9 +36,11 @@ on("keydown", ".editor:has(.dropdown-menu) textarea", (box, event) => {
   event.preventDefault();
 });
 
-on("pointerdown", "body", (body, event) => {
-  const item = event.target.closest(".editor .dropdown-item");
-  if (!item) return document.querySelector(".editor .dropdown-menu")?.remove();
-  event.preventDefault();
-  complete(item.closest(".editor").querySelector("textarea"), item.value);
+// On the click, not the press: were the menu gone by then, a tap would land on what lies under it.
+on("click", "body", (body, { target }) => {
+  const item = target.closest(".editor .dropdown-item");
+  if (item) complete(item.closest(".editor").querySelector("textarea"), item.value);
+  else document.querySelector(".editor .dropdown-menu")?.remove();
 });
+// The text keeps the focus, and a phone its keyboard.
+on("mousedown", ".editor .dropdown-menu", (menu, event) => event.preventDefault());

@@ -1,51 +1,59 @@
 // Enhancements only: every page works without them.
-import "./board.js";
+// A saved form's draft is forgotten before forms.js hands back what was typed since.
 import "./drafts.js";
+import "./forms.js";
+import "./board.js";
+import "./editing.js";
 import "./editor.js";
 import "./keys.js";
 import "./mentions.js";
-import { on, people } from "./page.js";
+import { formData, on, people, whenDrawn } from "./page.js";
+import { send } from "./requests.js";
 
-on("change", "[data-auto] select", (select) => select.form.requestSubmit());
-
+const selectable = () => [...document.querySelectorAll("[name=numbers]")];
+function countSelected() {
+  const [all, count] = [document.querySelector("[data-select-all]"), selectable().filter((box) => box.checked).length];
+  if (!all) return;
+  Object.assign(all, { checked: count === selectable().length, indeterminate: count > 0 && count < selectable().length });
+  document.querySelector("[data-selected]").textContent = `${count} selected`;
+}
+whenDrawn(countSelected);
 on("change", "[data-select-all], [name=numbers]", (changed) => {
-  const boxes = [...document.querySelectorAll("[name=numbers]")];
-  if (!changed.name) for (const box of boxes) box.checked = changed.checked;
-  document.querySelector("[data-selected]").textContent = `${boxes.filter((box) => box.checked).length} selected`;
+  if (!changed.name) for (const box of selectable()) box.checked = changed.checked;
+  countSelected();
+});
+// The bar goes with the selection.
+on("accepted", "#bulk", (bar) => {
+  if (bar.contains(document.activeElement) && !bar.checkVisibility()) document.querySelector("a.issue-title")?.focus({ preventScroll: true });
 });
 
-// Members are fetched when a menu of them is about to be used, not with every page.
-const filled = new WeakSet();
-for (const type of ["pointerover", "focusin"]) {
-  on(type, "form:has([data-people])", async (form) => {
-    const menu = form.querySelector("[data-people]");
-    if (filled.has(menu)) return;
-    filled.add(menu);
-    const found = await people().catch(() => void filled.delete(menu));
-    for (const { email, name } of found?.people.filter((person) => person.email !== found.me) ?? []) {
-      const listed = [...menu.children].find((item) => item.value === email);
-      const item = listed ?? menu.appendChild(menu.querySelector("[value=me]").cloneNode());
-      if (!listed) Object.assign(item, { value: email, defaultSelected: false });
-      item.textContent = name;
-    }
-  });
+async function listPeople(menu) {
+  const found = await people();
+  const listed = new Map([...menu.children].map((item) => [item.value, item]));
+  for (const { email, name } of found.people.filter((person) => person.email !== found.me)) {
+    const item = listed.get(email) ?? menu.appendChild(listed.get("me").cloneNode());
+    if (!listed.has(email)) Object.assign(item, { value: email, defaultSelected: false });
+    if (item.textContent !== name) item.textContent = name;
+  }
 }
+// Members are fetched when a menu of them is about to be used, not with every page.
+for (const type of ["pointerover", "focusin"]) {
+  on(type, "form:has([data-people])", (form) => listPeople(form.querySelector("[data-people]")));
+}
+// A touch screen gives no such warning, and a member who is already chosen needs a name.
+whenDrawn(() => {
+  for (const menu of document.querySelectorAll("select[data-people]")) {
+    if (matchMedia("(hover: none)").matches || menu.value.includes("@")) listPeople(menu);
+  }
+});
 
 // A description's checklist can be ticked where it stands.
 const ticks = () => [...document.querySelectorAll(".prose[data-seen] input")];
-const enableTicks = () => ticks().forEach((box) => (box.disabled = false));
-document.addEventListener("htmx:afterSwap", enableTicks);
-enableTicks();
-on("change", ".prose[data-seen] input", async (box) => {
-  const item = ticks().indexOf(box);
-  const values = { item, done: box.checked, seen_body: box.closest(".prose").dataset.seen };
-  values.csrfmiddlewaretoken = document.querySelector("[name=csrfmiddlewaretoken]").value;
-  for (const each of ticks()) each.disabled = true;
-  await htmx.ajax("POST", "tick/", { source: box, target: "main", select: "main > *", values }).catch(() => {});
-  // If it is still here, the request failed.
-  if (box.isConnected) box.checked = !values.done;
-  enableTicks();
-  ticks()[item]?.focus({ preventScroll: true });
+whenDrawn(() => ticks().forEach((box) => Object.assign(box, { disabled: false, checked: box.defaultChecked })));
+on("change", ".prose[data-seen] input", (box) => {
+  const [text, item, done] = [box.closest(".prose"), ticks().indexOf(box), box.checked];
+  const build = () => ({ url: "tick/", body: formData({ item, done, seen_item: box.value, seen_body: text.dataset.seen }) });
+  send({ source: text, build, preview: () => (box.checked = done) });
 });
 
 on("input", "[data-suggests]", (name) => {

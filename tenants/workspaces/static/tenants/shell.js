@@ -28,7 +28,7 @@
     const unit = Object.keys(UNITS).find((name) => Math.abs(seconds) >= UNITS[name]);
     return unit ? relative.format(Math.trunc(seconds / UNITS[unit]), unit) : "just now";
   };
-  on("htmx:load", () => {
+  const localiseTimes = () => {
     const timeZone = document.querySelector("[data-time-zone]")?.dataset.timeZone || undefined;
     const exact = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "medium", timeStyle: "short" });
     const day = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "medium" });
@@ -37,7 +37,9 @@
       time.title = exact.format(moment);
       time.textContent = "relative" in time.dataset ? (ago(moment) ?? day.format(moment)) : time.title;
     }
-  });
+  };
+  on("htmx:load", localiseTimes);
+  on("drawn", localiseTimes);
 
   const openMenus = () => document.querySelectorAll("details.menu[open]");
   on("keydown", (event) => {
@@ -70,7 +72,20 @@
     }
   }, true);
 
-  // A refusal replaces the page only if its view asks for that, so what was typed stays.
+  // A second click while the first is on its way sends nothing. The page may stay, as for a
+  // download, so the form is released after a while.
+  addEventListener("submit", (event) => {
+    const form = event.target;
+    if (event.defaultPrevented || form.method !== "post") return;
+    if (form.ariaBusy) return event.preventDefault();
+    form.ariaBusy = true;
+    const release = () => (form.ariaBusy = null);
+    setTimeout(release, 5000);
+    addEventListener("pagehide", release, { once: true });
+    // Drafts are kept there.
+    if ("signOut" in form.dataset) sessionStorage.clear();
+  });
+
   on("htmx:beforeSwap", ({ detail }) => {
     // A poll that was led elsewhere, as after signing out, has no part of this page to show.
     const { verb, triggeringEvent, path } = detail.requestConfig;
@@ -79,23 +94,22 @@
       detail.shouldSwap = false;
       return location.reload();
     }
-    if (!detail.isError) return;
-    if (detail.xhr.getResponseHeader("HX-Reswap")) {
-      Object.assign(detail, { shouldSwap: true, isError: false });
-      return;
-    }
-    explain(detail, reasonOf(detail.xhr) || "That did not work. Try again in a moment.");
+    if (detail.isError) explain(detail.requestConfig.elt, new DOMParser().parseFromString(detail.xhr.responseText, "text/html"));
   });
-  const explain = ({ requestConfig }, reason) => {
-    const box = requestConfig.elt.closest("form")?.querySelector("[data-error]");
+  on("htmx:sendError", ({ detail }) => explain(detail.requestConfig.elt));
+  on("refused", ({ target, detail }) => explain(target, detail));
+
+  // A refusal leaves the page as it is, with what was typed, and gives the reason in the form.
+  const explain = (source, reply) => {
+    const reason = reply ? reasonIn(reply) : "The server cannot be reached. Check your connection and try again.";
+    const box = source.closest("form")?.querySelector("[data-error]");
     if (!box) return toast(reason);
     Object.assign(box, { textContent: reason, hidden: false });
     box.scrollIntoView({ block: "nearest" });
   };
-  const reasonOf = (xhr) => {
-    if (xhr.getResponseHeader("Content-Type")?.includes("json")) return JSON.parse(xhr.responseText).detail;
-    const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
-    return page.querySelector(".empty-subtitle")?.textContent.trim();
+  const reasonIn = (reply) => {
+    const text = reply.body.textContent;
+    const reason = text.startsWith('{"') ? JSON.parse(text).detail : reply.querySelector("[data-error]:not([hidden]), .empty-subtitle")?.textContent;
+    return reason?.trim() || "That did not work. Try again in a moment.";
   };
-  on("htmx:sendError", ({ detail }) => explain(detail, "The server cannot be reached. Check your connection and try again."));
 })();
