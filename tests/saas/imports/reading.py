@@ -27,7 +27,7 @@ class Reading:
 
     @property
     def issues(self):
-        return [row.model_dump(exclude={"number"}) for row in self.rows]
+        return [row.model_dump(exclude={"number", "cells"}) for row in self.rows]
 
 
 def read(content, **mapping):

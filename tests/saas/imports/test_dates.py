@@ -44,7 +44,7 @@ def test_one_telling_date_settles_the_order_for_the_whole_file():
     assert created("3/12/2017", "12/31/2017").rows[0].created.month == 3
 
 
-def test_a_column_that_is_not_imported_can_settle_the_order():
+def test_any_other_column_can_settle_the_order():
     assert read("Title,Start,Due\nOne,22/11/2017,1/12/2017\n").rows[0].due.month == 12
 
 
@@ -75,6 +75,35 @@ def test_what_is_not_a_whole_date_is_reported_and_the_issue_kept(text):
     reading = created(text)
     assert reading.each("created") == [None]
     assert f"“{text}”" in reading.problems[0].message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mar 15-17",
+        "Mar 15 - 17",
+        "March 15, 17",
+        "15/16 March",
+        "15-17 Mar 2027",
+        "Mar 15-17, 2027",
+        "15 to 17 March",
+        "15 Mar - 17 Mar",
+        "3/15-17",
+        "2027-03-15 - 2027-03-17",
+        "2027-03-15/17",
+        "15 Mar 2027 10:00-11:00",
+    ],
+)
+def test_a_range_is_never_taken_for_one_date(text):
+    reading = created(text)
+    assert (reading.each("created"), reading.each("fields")) == ([None], [{"Created": text}])
+    assert f"“{text}”" in reading.problems[0].message
+
+
+def test_a_date_without_a_time_is_known_as_a_day():
+    reading = created("11 Nov 2022", "2022-11-11", "2022-11-11T00:00Z", "11 Nov 2022 3pm")
+    assert reading.each("days_only") == [["created"], ["created"], [], []]
+    assert {moment.day for moment in reading.each("created")} == {11}
 
 
 def test_a_due_date_is_the_day_as_written_in_any_zone():

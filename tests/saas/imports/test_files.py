@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from saas.tracker.imports.reading import UnreadableFile, limits, records
+from saas.tracker.imports.reading import UnreadableFile, cells, limits, records
 from tests.saas.imports.reading import read
 
 TABLE = [
@@ -90,6 +90,30 @@ def test_commas_in_a_plain_list_stay_in_the_titles():
 
 def test_values_that_resemble_column_names_are_not_taken_for_the_header():
     assert read("Title,Kind\nTask,Done\nIssue,Closed\n").each("title") == ["Task", "Issue"]
+
+
+@pytest.mark.parametrize("header", ["Task,Who,Type,Done?", "Task,Hands,Sort,Ok", "A,B,C,D"])
+def test_a_data_row_with_several_column_names_is_not_the_header(header):
+    text = f"{header}\nFirst,Admin,Bug,Yes\nSecond,Owner,Task,No\nThird,Admin,Bug,No\n"
+    assert read(text, columns={"1": "title"}).each("title") == ["First", "Second", "Third"]
+
+
+def test_text_above_the_header_is_quoted_in_a_notice():
+    assert "“Sprint plan”" in read(SAVED_OTHERWISE["title rows"]).found.notices[0]
+
+
+def test_text_after_a_closing_quote_is_read_as_a_spreadsheet_reads_it():
+    reading = read('Title,Description\n"Undo" is "grey","a\nb"\nA 5" screen,"Ok" twice\n')
+    assert reading.each("title") == ['Undo is "grey"', 'A 5" screen']
+    assert reading.each("body") == ["a\nb", "Ok twice"]
+
+
+def test_a_thread_in_an_export_may_be_longer_than_any_other_row(monkeypatch):
+    monkeypatch.setattr(limits, "ROW_CHARACTERS", 1000)
+    comment = {"author": "Admin", "created": "2027-03-15T10:00:00+00:00", "text": "Again"}
+    row = ["A-1", "One", cells.join_comments([comment] * 5000), ""]
+    reading = read(written([["Key", "Title", "Comments", "Original key"], row]))
+    assert len(reading.rows[0].comments) == 5000
 
 
 def test_a_file_without_a_header_is_read_once_its_columns_are_chosen():

@@ -55,6 +55,47 @@ def test_a_repeated_column_that_disagrees_is_reported():
     ]
 
 
+@pytest.mark.parametrize(
+    ("cell", "assignee", "reported"),
+    [
+        ("Unassigned", "", False),
+        ("(none)", "", False),
+        ("Nicht zugewiesen", "", False),
+        ("Na", "Na", False),
+        ("Tester, Lead", "Tester, Lead", False),
+        ("Tester, Lead <a@example.com>", "Tester, Lead <a@example.com>", False),
+        ("a@example.com, b@example.com", "a@example.com", True),
+        ("a@example.com b@example.com", "a@example.com", True),
+        ("A <a@example.com>; B <b@example.com>", "A <a@example.com>", True),
+        ("Team Lead, Site Admin", "Team Lead", True),
+        ("tester,admin", "tester", True),
+    ],
+)
+def test_a_cell_gives_one_real_person_or_nobody(cell, assignee, reported):
+    reading = read(f'Title,Assignee\nOne,"{cell}"\n')
+    assert (reading.each("assignee"), bool(reading.problems)) == ([assignee], reported)
+    assert reading.each("fields") == [{"Assignee": cell} if cell != assignee else {}]
+    assert list(reading.found.people) == ([assignee] if assignee else [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Title,Where it stands\nOne,closed\nTwo,open\n",
+        "Title,State,Open/Closed\nOne,,closed\nTwo,,open\n",
+        "Title,State,Open/Closed\nOne,Ohio,closed\nTwo,Utah,open\n",
+        "Title,Status,Open/Closed\nOne,In review,closed\nTwo,New,open\n",
+    ],
+)
+def test_the_column_that_says_what_is_closed_is_known_by_its_values(text):
+    assert read(text).each("status") == ["done", "todo"]
+
+
+def test_values_that_could_mean_something_else_claim_no_column():
+    (row,) = read("Title,Confidential,Risk,Level\nOne,Yes,High,P0\n").rows
+    assert (row.status, row.priority) == ("todo", "urgent")
+
+
 def test_the_users_choices_overrule_the_guesses():
     reading = read(
         "Title,Headline,Status,Priority\nIgnored,Kept,Simmering,High\n",

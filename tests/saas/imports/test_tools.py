@@ -32,7 +32,7 @@ EXPORTS = {
     "Redmine": (
         "#;Tracker;Statut;Priorit;Sujet;Auteur;Catgorie\n"
         "9;Bug;Termine;Haute;Slow search;Tester;api\n",
-        ("9", "done", "high", "Tester", ["api"]),
+        ("9", "done", "high", "Tester", ["api", "Bug"]),
     ),
     "Asana": (
         "Task ID,Completed At,Name,Section/Column,Tags\n7186,4/7/16,Slow search,Doing,api\n",
@@ -46,7 +46,17 @@ EXPORTS = {
     "Azure DevOps": (
         "ID,Work Item Type,Title 1,Title 2,State,Priority,Created By,Tags\n"
         "55,Bug,,Slow search,Removed,3,Tester,api; speed\n",
-        ("55", "cancelled", "medium", "Tester", ["api", "speed"]),
+        ("55", "cancelled", "medium", "Tester", ["api", "speed", "Bug"]),
+    ),
+    "YouTrack": (
+        "Issue Id,Project,Summary,Reporter,Priority,Type,State,Subsystem\n"
+        "NT-4,Web,Slow search,Tester,Show-stopper,Bug,Can't Reproduce,No subsystem\n",
+        ("NT-4", "cancelled", "urgent", "Tester", ["Bug"]),
+    ),
+    "Bugzilla": (
+        "bug_id,short_desc,bug_status,resolution,priority,reporter,component\n"
+        "88,Slow search,RESOLVED,WORKSFORME,P5,Tester,api\n",
+        ("88", "cancelled", "low", "Tester", ["api"]),
     ),
 }
 
@@ -106,12 +116,12 @@ SAMPLES = Path(__file__).with_name("samples")
 @pytest.mark.parametrize(
     ("name", "statuses", "labels", "first_created"),
     [
-        ("jira", ["todo", "in_progress", "done"], 4, "2026-03-09 14:05"),
-        ("jira-french", ["todo", "in_progress", "done"], 0, "2026-02-03 18:20"),
-        ("linear", ["backlog", "done", "cancelled"], 2, "2025-06-02 07:41"),
+        ("jira", ["todo", "in_progress", "done"], 7, "2026-03-09 14:05"),
+        ("jira-french", ["todo", "in_progress", "done"], 3, "2026-02-03 18:20"),
+        ("linear", ["backlog", "done", "cancelled"], 3, "2025-06-02 07:41"),
         ("gitlab", ["todo", "done", "todo"], 3, "2024-11-05 09:12"),
-        ("pivotal", ["todo", "in_progress", "done"], 2, "2019-04-08 00:00"),
-        ("redmine-french", ["todo", "in_progress", "done"], 0, "2021-10-04 11:30"),
+        ("pivotal", ["todo", "in_progress", "done"], 7, "2019-04-08 00:00"),
+        ("redmine-french", ["todo", "in_progress", "done"], 3, "2021-10-04 11:30"),
     ],
 )
 def test_files_in_each_tools_shape_are_read_whole(name, statuses, labels, first_created):

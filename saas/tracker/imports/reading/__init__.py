@@ -1,4 +1,4 @@
-"""From a CSV file to rows and problems. Nothing here touches a tenant or its storage.
+"""From a CSV file or a workbook to rows and problems. Nothing here touches a tenant.
 
 sheet = Sheet(file, Mapping())    # finds the table and maps its columns
 found = survey(sheet)             # counts rows and values, and settles the date order

@@ -15,11 +15,22 @@ LONGEST = 100
 
 _NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./-]|(?<=^\d) |(?<=^\d\d) ) ?(\d\d?)\2 ?\d")
 _CLOCK = re.compile(r"(?<![\d:+-])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?![\d:])")
+_TIME = re.compile(
+    r"(?:\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<!\d)\d\d? ?[ap]\.?m\b|(?<=\dT)\d{4,6}"
+    r"|\d\d?[時时시点][\d 分분秒초]*)(?:[a-z. ]{0,8}[+-]\d\d?:?(?:\d\d)?(?!\d))?(?:.*\))?",
+    re.IGNORECASE,
+)
+_TIME_RANGE = re.compile(r" \d\d?:\d\d(-| - )\d\d?:\d\d$")
+_MONTH = r"[^\W\d]{3,}\.?"
+# With a named month, two digits are a year only here: 15/Mar/17, Mar-15-17, 15 March 17.
+_SHORT_YEAR = re.compile(
+    rf"\d([ /-]){_MONTH}\1'?\d\d\b|\d\. ?{_MONTH} ?\d\d\b|{_MONTH}([/-])\d\d?\2\d\d\b"
+)
 
 
 def read_date(text: str, order: DateOrder | None) -> datetime | None:
     """Return the moment that the text names, in its own zone or else UTC. None if it names none."""
-    if len(text) > LONGEST:
+    if len(text) > LONGEST or not _is_one_day(text):
         return None
     if numeric := _NUMERIC.search(text):
         order = "YMD" if len(numeric[1]) == 4 else order
@@ -41,6 +52,18 @@ def read_date(text: str, order: DateOrder | None) -> datetime | None:
     return moment and moment + elapsed
 
 
+def has_time(text: str) -> bool:
+    return bool(_TIME.search(text))
+
+
+def from_serial(text: str, epoch: datetime) -> str:
+    """Spell out a workbook's count of days. Other text is returned as it is."""
+    if not re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):
+        return text
+    moment = epoch + timedelta(seconds=round(float(text) * 86_400))
+    return moment.isoformat(" ") if "." in text else moment.date().isoformat()
+
+
 def orders_fitting(text: str) -> set[DateOrder]:
     """Return the orders in which a date can be read, or none if the order makes no difference."""
     numeric = _NUMERIC.search(text[:LONGEST])
@@ -48,6 +71,19 @@ def orders_fitting(text: str) -> set[DateOrder]:
         return set()
     months: dict[DateOrder, str] = {"DMY": numeric[3], "MDY": numeric[1]}
     return {order for order, month in months.items() if int(month) <= 12}
+
+
+def _is_one_day(text: str) -> bool:
+    """Refuse ranges and lists, in which dateparser would take a second day for a year or hour."""
+    day = _TIME.sub(" ", text, count=1)
+    numbers = re.findall(r"\d+", day)
+    if _TIME_RANGE.search(text):
+        return False
+    if _NUMERIC.search(day) or re.search(r"\d ?[月월]", day):
+        return len(numbers) == 3
+    if len(numbers) == 2:
+        return 4 in map(len, numbers) or bool(_SHORT_YEAR.search(day))
+    return len(numbers) == 1 and len(numbers[0]) == 8
 
 
 @lru_cache(maxsize=50_000)

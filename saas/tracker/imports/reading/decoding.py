@@ -44,8 +44,8 @@ def encoding_of(file: IO[bytes]) -> str:
     )
     if found["encoding"] is None:
         raise UnreadableFile(
-            "This is not a CSV file: it holds binary data, as an Excel workbook (.xlsx, .xls) or "
-            "an archive does. Open it, save it as “CSV UTF-8”, and upload that."
+            "This file holds binary data, as an old (.xls) or password-protected Excel workbook "
+            "does. Open it, save it as .xlsx or “CSV UTF-8”, and upload that."
         )
     return found["encoding"]
 

@@ -8,6 +8,7 @@ from typing import IO
 
 from saas.tracker.imports.reading import limits
 from saas.tracker.imports.reading.problems import UnreadableFile
+from saas.tracker.imports.reading.vocabulary import tool_with
 
 Record = tuple[int, list[str]]
 
@@ -16,19 +17,23 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 _QUOTED_LINES = re.compile(r'[^"]*[\r\n]')
 
 # The module's own limit, which holds for the whole process, is shorter than a long body.
-csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
 
 
 def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Record]:
     """Yield every row that is not empty. Raises UnreadableFile where quotes do not pair up."""
     number = taken = empty = 0
+    longest = limits.ROW_CHARACTERS
+    written: list[str] = []
+    well_quoted = _well_quoted(separator)
     blank_lines = re.compile(rf"[\s\ufeff{re.escape(separator)}]*[\r\n]")
 
     def lines() -> Iterator[str]:
         """Take a run of blank lines, or of a cell's lines, in one step: there may be millions."""
         nonlocal number, taken
-        while chunk := text.read(CHUNK) + text.readline(limits.ROW_CHARACTERS + 1):
-            at = 0
+        ahead = 0  # The first line comes alone, since it decides how long the others may be.
+        while chunk := text.read(ahead) + text.readline(longest + 1):
+            at, ahead = 0, CHUNK
             while at < len(chunk):
                 run = (_QUOTED_LINES if taken else blank_lines).match(chunk, at)
                 match = run or _LINE.match(chunk, at)
@@ -38,21 +43,26 @@ def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Rec
                     number += line.count("\n") + line.count("\r") - line.count("\r\n")
                     continue
                 taken += len(line)
-                if taken > limits.ROW_CHARACTERS:
+                if taken > longest:
                     raise UnreadableFile(
-                        f"Row {number + 1} is longer than {limits.ROW_CHARACTERS:,} characters, "
+                        f"Row {number + 1} is longer than {longest:,} characters, "
                         "which is the limit. Shorten it, or look there for a quote that is never "
                         "closed."
                     )
-                yield line.lstrip("\ufeff")
+                written.append(line.lstrip("\ufeff"))
+                yield written[-1]
 
     file.seek(0)
     # Bytes that do not decode become U+FFFD, which is reported with its row.
     text = io.TextIOWrapper(file, encoding, errors="replace", newline="")
     try:
-        # Unless it is strict, the reader lets one stray quote swallow the rows after it.
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            if not well_quoted.fullmatch("".join(written)):
+                raise csv.Error
+            written.clear()
             number, taken = number + 1, 0
+            if number == 1 and tool_with(cell[:200] for cell in cells[: limits.COLUMNS]).verbatim:
+                longest = limits.FILE_BYTES
             if any(map(str.strip, cells)):
                 yield number, cells
             elif (empty := empty + 1) > limits.EMPTY_ROWS:
@@ -69,3 +79,13 @@ def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Rec
     finally:
         if not file.closed:
             text.detach()  # Otherwise it would close the caller's file.
+
+
+def _well_quoted(separator: str) -> re.Pattern[str]:
+    """Match a row unless a stray quote has swallowed the rows after it.
+
+    Text may follow a closing quote, as in `"Save" button`, if the quotes are on one line.
+    """
+    rest = rf"[^{re.escape(separator)}\r\n]*+"
+    cell = rf' *+(?:"(?:[^"\r\n]++|"")*+"{rest}|"(?:[^"]++|"")*+" *+|(?!"){rest})'
+    return re.compile(rf"{cell}(?:{re.escape(separator)}{cell})*+[\r\n]*")

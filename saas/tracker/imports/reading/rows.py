@@ -1,29 +1,49 @@
-"""From cells to issues. Whatever is left out or changed on the way is reported as a Problem."""
+"""From cells to issues. A value with no other place becomes an imported field, or a Problem."""
 
 import re
 from collections.abc import Iterator
-from datetime import date, datetime
-from typing import Literal
+from contextlib import suppress
+from datetime import date, datetime, time
 
 from pydantic import BaseModel
 
-from saas.tracker.imports.reading.cells import split_comments, split_labels
-from saas.tracker.imports.reading.dates import read_date
-from saas.tracker.imports.reading.mapping import FIELDS
+from saas.tracker.imports.reading import limits
+from saas.tracker.imports.reading.cells import (
+    plain_key,
+    split_comments,
+    split_fields,
+    split_labels,
+    split_links,
+)
+from saas.tracker.imports.reading.dates import from_serial, has_time, read_date
+from saas.tracker.imports.reading.mapping import FIELDS, LABEL_FIELDS, LINK_FIELDS
+from saas.tracker.imports.reading.markup import Markup, TooComplex
 from saas.tracker.imports.reading.problems import Problem, quoted
 from saas.tracker.imports.reading.sheet import Sheet
 from saas.tracker.imports.reading.survey import Survey
-from saas.tracker.imports.reading.vocabulary import means_total, priority_named, status_named
+from saas.tracker.imports.reading.vocabulary import (
+    fields_named,
+    fold,
+    means_blank,
+    means_total,
+    plain_name,
+    priority_named,
+    status_named,
+)
 from saas.tracker.values import (
     ALIAS_LENGTH,
+    CLOSED,
     LABEL_LENGTH,
     LABELS_AN_ISSUE,
     NAME_LENGTH,
     TEXT_LENGTH,
     TITLE_LENGTH,
+    LinkKind,
     Priority,
     Status,
 )
+
+_KEPT = "which is kept as an imported field"
 
 
 class RowComment(BaseModel):
@@ -35,7 +55,7 @@ class RowComment(BaseModel):
 
 
 class RowLink(BaseModel, frozen=True):
-    kind: Literal["blocks", "blocked_by", "duplicates", "duplicated_by", "relates_to"]
+    kind: LinkKind
     key: str
 
 
@@ -98,32 +118,61 @@ class _Reader:
     def __init__(self, sheet: Sheet, found: Survey) -> None:
         self.sheet = sheet
         self.found = found
+        self.markup = Markup(sheet.tool.markup, found.accounts)
         self.widest = max(len(sheet.headings), sheet.layout.usual_width)
-        self.last_mapped = max((i for i, name in enumerate(sheet.fields) if name), default=0)
+        mapped = (i for i, name in enumerate(sheet.fields) if name not in ("", "extra"))
+        # Some tools leave out the empty cells at the end of a row, and a workbook always does.
+        self.narrowest = 0 if sheet.layout.workbook else max(mapped, default=0) + 1
+        # The last key seen under each of Azure DevOps's columns "Title 1", "Title 2" and so on.
+        self.outline: dict[int, str] = {}
         self.cells: list[str] = []
         self.notes: list[str] = []
+        # The columns whose values this row keeps as imported fields.
+        self.kept: set[int] = set()
 
     def read(self, number: int, cells: list[str]) -> IssueRow:
-        self.cells, self.notes = cells, []
+        self.cells, self.notes, self.kept = cells, [], set()
         self.check_shape()
-        title, body = self.title_and_body()
-        due = self.date(self.one("due"), "due date")
+        self.keep("extra", "id", "status_category", "resolution", "completed", "closed")
+        title, written_body, body = self.title_and_body()
+        key = self.key("key")
         return IssueRow(
             number=number,
-            key=self.key("key"),
+            key=key,
+            key_trusted=self.found.keys[key] == 1 and not self.found.numbered,
             original_key=self.key("original_key"),
             title=title,
             body=body,
             status=self.status(),
             priority=self.priority(),
-            assignee=self.cut(self.one("assignee"), "assignee", NAME_LENGTH),
-            reporter=self.cut(self.one("reporter"), "reporter", NAME_LENGTH),
+            assignee=self.person("assignee"),
+            reporter=self.person("reporter"),
             labels=self.labels(),
-            created=self.date(self.one("created"), "creation date"),
-            updated=self.date(self.one("updated"), "update date"),
-            due=due and due.date(),
+            created=(created := self.dated("created", "creation date")),
+            updated=(updated := self.dated("updated", "update date")),
+            due=self.due(),
             comments=self.comments(),
+            days_only=[
+                field
+                for field, moment in (("created", created), ("updated", updated))
+                if moment and not has_time(self.date_text(field))
+            ],
+            parent=self.parent(key),
+            links=self.links(),
+            fields=self.fields(),
+            cells=[value for i in range(len(cells)) if (value := self.sheet.cell(cells, i))],
+            written_body=written_body,
         )
+
+    def keep(self, *fields: str) -> None:
+        self.kept.update(column for field in fields for column in self.sheet.columns[field])
+
+    def filled(self, *fields: str) -> Iterator[tuple[int, str]]:
+        """Yield the column and value of each of the fields' cells that has one."""
+        for field in fields:
+            for column in self.sheet.columns[field]:
+                if value := self.sheet.cell(self.cells, column):
+                    yield column, value
 
     def check_shape(self) -> None:
         cells, headings = self.cells, self.sheet.headings
@@ -135,49 +184,61 @@ class _Reader:
             raise _Skip("it repeats the header.")
         if len(cells) > self.widest:
             self.notes.append(f"It has {shape}, so its values may be out of place. {hint}")
-        elif len(cells) <= self.last_mapped:
+        elif len(cells) < self.narrowest:
             self.notes.append(f"It has only {shape}. The rest are taken as empty.")
         if "\ufffd" in "".join(cells) and not self.sheet.tool.verbatim:
             self.notes.append("Some characters are damaged or in another encoding, and show as �.")
 
     def one(self, field: str) -> str:
-        if not (values := self.sheet.values(self.cells, field)):
-            return ""
-        for other in values[1:]:
-            if other != values[0]:
+        values = list(self.filled(field))
+        for column, other in values[1:]:
+            if other != values[0][1]:
+                self.kept.add(column)
                 name = FIELDS[field].lower()
-                self.notes.append(f"It has a second {name}, {quoted(other)}, which is left out.")
-        return values[0]
+                self.notes.append(f"It has a second {name}, {quoted(other)}, {_KEPT}.")
+        return values[0][1] if values else ""
 
-    def title_and_body(self) -> tuple[str, str]:
+    def title_and_body(self) -> tuple[str, str, str]:
+        """Return the title, and the description both as written and as Markdown."""
         title = re.sub(r"[\t\r\n]+", " ", self.one("title"))
-        body = "\n\n".join(self.sheet.values(self.cells, "body"))
+        written = "\n\n".join(self.sheet.values(self.cells, "body"))
         # A code fence comes along with a table that was copied from a chat.
         if not title.strip() or self.cells == ["```"]:
             raise _Skip("it has no title.")
-        if means_total(title) and not (body or self.sheet.value(self.cells, "status")):
+        if means_total(title) and not (written or self.sheet.value(self.cells, "status")):
             raise _Skip("it looks like a row of totals. If it is an issue, give it a status.")
+        body = self.markdown("its description", written)
         if len(title) > TITLE_LENGTH:
             self.notes.append(
                 f"The title is cut to the limit of {TITLE_LENGTH} characters. The description "
                 "begins with all of it."
             )
-            title, body = title[: TITLE_LENGTH - 1] + "…", f"{title}\n\n{body}".rstrip()
-        _check_length("its description", body)
-        return title, body
+            written, body = (f"{title}\n\n{text}".rstrip() for text in (written, body))
+            title = title[: TITLE_LENGTH - 1] + "…"
+            _check_length("its description", body)
+        return title, written, body
+
+    def markdown(self, name: str, text: str) -> str:
+        _check_length(name, text)
+        with suppress(TooComplex):
+            if len(converted := self.markup.to_markdown(text)) <= TEXT_LENGTH:
+                return converted
+        self.notes.append(f"The markup of {name} is too long or complex, and stays as written.")
+        return text
 
     def key(self, field: str) -> str:
         key = self.one(field)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", key):
-            self.notes.append(
-                f"A spreadsheet has rounded the key to {quoted(key)}. It is left out."
-            )
+            self.keep(field)
+            self.notes.append(f"A spreadsheet has rounded the key to {quoted(key)}, {_KEPT}.")
             return ""
-        key = re.sub(r"^(\d+)\.0$", r"\1", key)  # As pandas writes a column with gaps.
-        return self.cut(key, "key", ALIAS_LENGTH)
+        if key and field == "original_key" and not self.sheet.tool.verbatim:
+            self.keep("key")  # An issue has one alias.
+        return self.cut(plain_key(key), "key", ALIAS_LENGTH, field)
 
-    def cut(self, text: str, name: str, most: int) -> str:
+    def cut(self, text: str, name: str, most: int, *fields: str) -> str:
         if len(text) > most:
+            self.keep(*fields)
             self.notes.append(f"The {name} {quoted(text)} is cut to {most} characters.")
         return text[:most]
 
@@ -185,54 +246,189 @@ class _Reader:
         sheet, word = self.sheet, self.one("status")
         status = status_of(sheet, word, self.one("status_category"))
         if not word and (mark := self.one("completed")):
-            word = mark
+            word, mark = mark, self.date_text("completed")
             dated = read_date(mark, "DMY") or read_date(mark, "MDY")
             status = "done" if dated else status_of(sheet, mark, "")
+        if status not in CLOSED and status_of(sheet, self.one("closed"), "") in CLOSED:
+            status = "done"
         if word and not status:
             self.notes.append(f"The status {quoted(word)} is unknown, so it is taken as to do.")
         if status == "done" and status_named(self.one("resolution"), sheet.tool) == "cancelled":
-            return Status.CANCELLED
-        return Status(status or Status.TODO)
+            status = "cancelled"
+        result = Status(status or Status.TODO)
+        if fold(word) != fold(result.value):
+            self.keep("status")
+        return result
 
     def priority(self) -> Priority:
         word = self.one("priority")
         priority = priority_of(self.sheet, word)
         if word and not priority:
-            self.notes.append(f"The priority {quoted(word)} is unknown, and is left out.")
-        return Priority(priority or Priority.NONE)
+            self.notes.append(f"The priority {quoted(word)} is unknown, and is only a field.")
+        result = Priority(priority or Priority.NONE)
+        if fold(word) not in (result.value, fold(result.label)):
+            self.keep("priority")
+        return result
+
+    def person(self, role: str) -> str:
+        first, *others = self.sheet.people(self.one(role)) or [""]
+        if others or not first:
+            self.keep(role)
+        if others:
+            self.notes.append(
+                f"An issue has one {role}, so it is {quoted(first)} without "
+                f"{quoted(', '.join(others))}, {_KEPT}."
+            )
+        return self.cut(first, role, NAME_LENGTH, role)
 
     def labels(self) -> list[str]:
-        cells = self.sheet.values(self.cells, "labels")
-        labels = list(dict.fromkeys(label for cell in cells for label in split_labels(cell)))
-        if extra := labels[LABELS_AN_ISSUE:]:
+        labels: dict[str, None] = {}
+        for column, value in self.filled(*LABEL_FIELDS):
+            field = self.sheet.fields[column]
+            if field != "labels" and means_blank(value):
+                self.kept.add(column)
+                continue
+            if field != "labels" and value.isdigit():  # "4" would say nothing.
+                value = f"{self.sheet.name_of(column)} {value}"
+            listed = field in ("labels", "component")
+            for label in split_labels(value) if listed else [" ".join(value.split())]:
+                labels[self.cut(label, "label", LABEL_LENGTH, field)] = None
+                if len(labels) > LABELS_AN_ISSUE:
+                    self.kept.add(column)
+        if extra := list(labels)[LABELS_AN_ISSUE:]:
             self.notes.append(
-                f"An issue takes {LABELS_AN_ISSUE} labels, so {len(extra)} are left out: "
-                f"{quoted(', '.join(extra))}."
+                f"An issue takes {LABELS_AN_ISSUE} labels, so it is without "
+                f"{quoted(', '.join(extra))}, {_KEPT}."
             )
-        return [self.cut(label, "label", LABEL_LENGTH) for label in labels[:LABELS_AN_ISSUE]]
+        return list(labels)[:LABELS_AN_ISSUE]
 
-    def date(self, text: str, name: str) -> datetime | None:
-        if not text:
+    def date_text(self, field: str) -> str:
+        text, workbook = self.sheet.value(self.cells, field), self.sheet.layout.workbook
+        return from_serial(text, workbook.epoch) if workbook else text
+
+    def dated(self, field: str, name: str) -> datetime | None:
+        moment = self.moment(self.one(field) and self.date_text(field), name)
+        if moment is None:
+            self.keep(field)
+        return moment
+
+    def due(self) -> date | None:
+        moment = self.dated("due", "due date")
+        if moment and moment.time() != time.min:
+            self.keep("due")  # An issue is due on a day.
+        return moment and moment.date()
+
+    def moment(self, text: str, name: str) -> datetime | None:
+        if not text or means_blank(text):
             return None
         if (moment := read_date(text, self.found.date_order)) is None:
             remedy = (
                 "If a spreadsheet turned it into a number, format the column as dates."
                 if re.fullmatch(r"\d{5}([.,]\d+)?", text)
-                else "It needs a day, a month and a year, in the same order as the other dates."
+                else "It needs one day, a month and a year, in the same order as the other dates."
             )
-            self.notes.append(f"The {name} {quoted(text)} is unreadable, and is left out. {remedy}")
+            self.notes.append(f"The {name} {quoted(text)} is unreadable as a date. {remedy}")
         return moment
 
     def comments(self) -> list[RowComment]:
         comments = []
         for cell in self.sheet.values(self.cells, "comments"):
             for written in split_comments(cell):
-                _check_length("a comment", written["text"])
                 author = self.found.accounts.get(written["author"], written["author"])
-                author = self.cut(author, "comment's author", NAME_LENGTH)
-                created = self.date(written["created"], "comment's date")
-                comments.append(RowComment(author=author, created=created, text=written["text"]))
+                created = self.moment(written["created"], "comment's date")
+                comment = RowComment(
+                    author=self.cut(author, "comment's author", NAME_LENGTH),
+                    created=created,
+                    day_only=bool(created) and not has_time(written["created"]),
+                    text=self.markdown("a comment", written["text"]),
+                )
+                comments.append(comment)
         return comments
+
+    def parent(self, key: str) -> str:
+        parent = ""
+        # Where Jira gives several, the epic is the furthest removed.
+        for column, value in sorted(self.filled("parent"), key=self.names_epic):
+            named = self.key_named(plain_key(value))
+            parent = parent or named
+            if not named or named != parent:
+                self.kept.add(column)
+        if not parent:
+            self.report_keyless("parent", self.sheet.value(self.cells, "parent"))
+        if len(self.sheet.columns["title"]) > 1 and self.sheet.tool.name == "Azure DevOps":
+            depth = next(self.filled("title"))[0]
+            above = {column: each for column, each in self.outline.items() if column < depth}
+            self.outline = above | {depth: key}
+            parent = parent or (above[max(above)] if above else "")
+        return parent
+
+    def report_keyless(self, name: str, text: str) -> None:
+        if text and not means_blank(text):
+            self.notes.append(f"No issue's key matches the {name} {quoted(text)}, {_KEPT}.")
+
+    def names_epic(self, cell: tuple[int, str]) -> bool:
+        return "epic" in fold(self.sheet.headings[cell[0]])
+
+    def key_named(self, text: str) -> str:
+        """Return the key of the issue that the text names, or "" if it names none."""
+        if text in self.found.keys:
+            return text[:ALIAS_LENGTH]
+        if text in self.found.keys_by_name:
+            return self.found.keys_by_name[text][:ALIAS_LENGTH]
+        # Redmine writes "Bug #12: Its title". Where rows have second ids, a number is one of them.
+        links = split_links(text.partition(": ")[0])
+        if len(links) != 1 or (links[0][0] and "#" not in text) or not self.found.keys:
+            return ""
+        return "" if text.isdigit() and self.sheet.columns["id"] else links[0][1]
+
+    def links(self) -> list[RowLink]:
+        links = []
+        for column, value in self.filled(*LINK_FIELDS):
+            field = self.sheet.fields[column]
+            listed = split_links(value) if self.found.keys else []
+            # Kinds that the tracker lacks, such as Jira's "Cloners", stay readable as a field.
+            if not listed or field == LinkKind.RELATES_TO:
+                self.kept.add(column)
+            if not listed and field != "links":  # Which as often holds web addresses.
+                self.report_keyless("link", value)
+            for wording, key in listed:
+                kinds = fields_named(wording) if wording else [field]
+                kind = next((each for each in kinds if each in LinkKind.values), None)
+                if kind is None:
+                    self.kept.add(column)
+                if kind or key in self.found.keys:
+                    links.append(RowLink(kind=LinkKind(kind or "relates_to"), key=key))
+        return list(dict.fromkeys(links))
+
+    def fields(self) -> dict[str, str]:
+        """Return the imported fields. It comes last, since the other methods add to them."""
+        named: list[tuple[str, str]] = []
+        for column, value in self.filled("fields"):
+            if (exported := split_fields(value)) is None:
+                self.kept.add(column)
+            named += (exported or {}).items()
+        for column in sorted(self.kept):
+            if value := self.sheet.cell(self.cells, column):
+                if self.markup.syntax == "html" and len(value) <= TEXT_LENGTH:
+                    value = self.markdown("a field", value) or value
+                named.append((plain_name(self.sheet.name_of(column)), value))
+
+        values: dict[str, list[str]] = {}
+        room, left_out = limits.FIELD_CHARACTERS, []
+        for name, value in named:
+            name = " ".join(name.split())[: limits.FIELD_NAME_LENGTH] or "Unnamed"
+            size = len(value) + (1 if name in values else len(name))
+            if size > room or (name not in values and len(values) == limits.FIELDS):
+                left_out.append(f"{quoted(name)} ({quoted(value)})")
+            else:
+                values.setdefault(name, []).append(value)
+                room -= size
+        if left_out:
+            self.notes.append(
+                f"An issue takes {limits.FIELDS} imported fields of {limits.FIELD_CHARACTERS:,} "
+                f"characters in all, so {len(left_out):,} are left out: {', '.join(left_out[:10])}."
+            )
+        return {name: "\n".join(each) for name, each in values.items()}
 
 
 def _check_length(name: str, text: str) -> None:

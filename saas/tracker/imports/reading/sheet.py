@@ -9,16 +9,16 @@ from saas.tracker.imports.reading.layout import find_layout
 from saas.tracker.imports.reading.mapping import Mapping, map_columns
 from saas.tracker.imports.reading.problems import UnreadableFile, quoted
 from saas.tracker.imports.reading.records import Record, read_records
-from saas.tracker.imports.reading.vocabulary import tool_with
+from saas.tracker.imports.reading.vocabulary import means_blank, tool_with
 
 
 class Sheet:
     """Opening one reads only the top of the file. Raises UnreadableFile if it holds no table."""
 
     def __init__(self, file: IO[bytes], mapping: Mapping) -> None:
-        self.file = file
         self.mapping = mapping
         self.layout = find_layout(file, mapping.encoding, mapping.header_row)
+        self.file = self.layout.workbook.csv if self.layout.workbook else file
         self.headings = self.layout.headings
         self.tool = tool_with(self.headings)
         numbers = map(str, range(1, len(self.headings) + 1))
@@ -26,7 +26,7 @@ class Sheet:
             raise UnreadableFile(
                 f"The mapping names a column, {quoted(strangers[0])}, that is absent."
             )
-        self.fields = map_columns(self.layout, mapping.columns)
+        self.fields = map_columns(self.layout, mapping.columns, self.tool)
         self.columns: dict[str, list[int]] = defaultdict(list)
         for column, field in enumerate(self.fields):
             self.columns[field].append(column)
@@ -39,11 +39,16 @@ class Sheet:
 
     def values(self, cells: list[str], field: str) -> list[str]:
         """Return what a row holds in the columns of one field, without the empty cells."""
-        return [
-            value
-            for column in self.columns[field]
-            if column < len(cells) and cells[column] and (value := self._clean(cells[column]))
-        ]
+        return [value for column in self.columns[field] if (value := self.cell(cells, column))]
+
+    def cell(self, cells: list[str], column: int) -> str:
+        return self._clean(cells[column]) if column < len(cells) and cells[column] else ""
+
+    def people(self, text: str) -> list[str]:
+        """Return the people whom a cell names."""
+        if self.tool.verbatim or text in self.mapping.people:
+            return [text] if text else []
+        return [name for name in cell_text.split_people(text) if not means_blank(name)]
 
     def value(self, cells: list[str], field: str) -> str:
         values = self.values(cells, field)

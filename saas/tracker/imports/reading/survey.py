@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from saas.tracker.imports.reading import limits
-from saas.tracker.imports.reading.cells import split_comments
+from saas.tracker.imports.reading.cells import plain_key, split_comments
 from saas.tracker.imports.reading.dates import DateOrder, orders_fitting
 from saas.tracker.imports.reading.decoding import ENCODINGS
-from saas.tracker.imports.reading.mapping import DATE_FIELDS
+from saas.tracker.imports.reading.mapping import DATE_FIELDS, FIELDS
 from saas.tracker.imports.reading.problems import UnreadableFile, quoted
 from saas.tracker.imports.reading.sheet import Sheet
-from saas.tracker.imports.reading.vocabulary import fold
+from saas.tracker.imports.reading.vocabulary import fields_named, fold
 
 ACCOUNTS = 10_000
 NAME_LENGTH = 200
@@ -33,6 +33,12 @@ class Survey:
     categories: dict[str, str] = field(default_factory=dict)
     # Jira signs comments with an account id, which other columns pair with a name.
     accounts: dict[str, str] = field(default_factory=dict)
+    # How many rows have each key, and whether the keys do no more than number the rows.
+    keys: Counter[str] = field(default_factory=Counter)
+    numbered: bool = False
+    # A row's key by its second id or its title, which is how Jira and Asana name a parent.
+    # It is "" if several rows share the name.
+    keys_by_name: dict[str, str] = field(default_factory=dict)
     # For each set of orders that some date allows, the first such date and its row.
     dates: dict[frozenset[DateOrder], str] = field(default_factory=dict)
     # The numbers at either end of dates such as 24/12/31, which could be the day or the year.
@@ -57,11 +63,14 @@ def survey(sheet: Sheet) -> Survey:
         for column in id_columns:
             if column < len(cells) and cells[column] and len(found.accounts) < ACCOUNTS:
                 found.accounts[cells[column][:NAME_LENGTH]] = cells[column - 1][:NAME_LENGTH]
+        _note_key(found, sheet, cells)
         _note_values(found, sheet, number, cells)
     if not found.rows:
         raise UnreadableFile(
             "The file has a first row, which should name the columns, and no issues below it."
         )
+    # A sheet's 1, 2, 3 change when a row is inserted, and every other sheet has them too.
+    found.numbered = not sheet.tool.name and any(key.lstrip("#0") == "1" for key in found.keys)
     if list(found.dates) == [EITHER_ORDER]:
         _note_other_dates(found, sheet)
     found.date_order, date_question = _settle_dates(sheet, found)
@@ -69,13 +78,24 @@ def survey(sheet: Sheet) -> Survey:
     return found
 
 
+def _note_key(found: Survey, sheet: Sheet, cells: list[str]) -> None:
+    if not (key := plain_key(sheet.value(cells, "key"))[:NAME_LENGTH]):
+        return
+    found.keys[key] += 1
+    if sheet.columns["parent"]:
+        for name in {plain_key(sheet.value(cells, "id")), sheet.value(cells, "title")} - {""}:
+            name = name[:NAME_LENGTH]
+            found.keys_by_name[name] = "" if name in found.keys_by_name else key
+
+
 def _note_values(found: Survey, sheet: Sheet, number: int, cells: list[str]) -> None:
     status = sheet.value(cells, "status")
     if _count(found.statuses, status) and status not in found.categories:
         found.categories[status] = sheet.value(cells, "status_category")
     _count(found.priorities, sheet.value(cells, "priority"))
-    _count(found.people, sheet.value(cells, "assignee"))
-    _count(found.people, sheet.value(cells, "reporter"))
+    for role in ("assignee", "reporter"):
+        for name in sheet.people(sheet.value(cells, role))[:1]:
+            _count(found.people, name)
     dates = [sheet.value(cells, name) for name in DATE_FIELDS]
     for cell in sheet.values(cells, "comments"):
         for comment in split_comments(cell):
@@ -85,7 +105,7 @@ def _note_values(found: Survey, sheet: Sheet, number: int, cells: list[str]) -> 
 
 
 def _note_other_dates(found: Survey, sheet: Sheet) -> None:
-    """Let a column that is not imported, such as a start date, settle the order."""
+    """Let any other column, such as a start date, settle the order."""
     for number, cells in sheet.layout.sample:
         _note_dates(found, number, filter(_PLAINLY_A_DATE.fullmatch, cells))
 
@@ -154,8 +174,24 @@ def _notices(sheet: Sheet) -> list[str]:
             f"The file is not in Unicode and was read as {ENCODINGS[layout.encoding]}. If letters "
             "look wrong, choose another encoding or save it as “CSV UTF-8”."
         )
-    if layout.sample[0][0] < layout.header_row:
+    if layout.workbook and len(layout.workbook.worksheets) > 1:
+        chosen, *others = map(quoted, layout.workbook.worksheets[:20])
         notices.append(
-            f"The column names are in row {layout.header_row}. The rows above are not imported."
+            f"Only the worksheet {chosen} is imported, and not {', '.join(others)}. To import "
+            "another, move it to the front."
         )
+    above = (cells for number, cells in layout.sample if number < layout.header_row)
+    if texts := [quoted(cell) for cells in above for cell in cells if cell.strip()]:
+        notices.append(
+            f"The column names are in row {layout.header_row}. The rows above are not imported: "
+            f"{', '.join(texts[:20])}{' and more' if texts[20:] else ''}."
+        )
+    for name in ("status", "closed", "priority"):
+        for column in sheet.columns[name]:
+            chosen_by_user = {str(column + 1), sheet.headings[column]} & {*sheet.mapping.columns}
+            if not chosen_by_user and not fields_named(sheet.headings[column]):
+                notices.append(
+                    f"From its values, the column {quoted(sheet.name_of(column))} is taken as "
+                    f"{quoted(FIELDS[name])}."
+                )
     return notices
