@@ -1,6 +1,7 @@
 """Dates in any spelling, with the order of day and month settled for the whole file."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
@@ -17,21 +18,27 @@ _NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./-]|(?<=^\d) |(?<=^\d\d) ) ?(\
 _CLOCK = re.compile(r"(?<![\d:+-])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?![\d:])")
 _TIME = re.compile(
     r"(?:\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<!\d)\d\d? ?[ap]\.?m\b|(?<=\dT)\d{4,6}"
+    r"|(?<=\d )\d\d?(?:h\d\d|\.\d\d(?:\.\d\d)?$)"
     r"|\d\d?[時时시点][\d 分분秒초]*)(?:[a-z. ]{0,8}[+-]\d\d?:?(?:\d\d)?(?!\d))?(?:.*\))?",
     re.IGNORECASE,
 )
 _TIME_RANGE = re.compile(r" \d\d?:\d\d(-| - )\d\d?:\d\d$")
-_MONTH = r"[^\W\d]{3,}\.?"
+_MONTH = r"[^\W\d]{2,}\.?"
 # With a named month, two digits are a year only here: 15/Mar/17, Mar-15-17, 15 March 17.
 _SHORT_YEAR = re.compile(
-    rf"\d([ /-]){_MONTH}\1'?\d\d\b|\d\. ?{_MONTH} ?\d\d\b|{_MONTH}([/-])\d\d?\2\d\d\b"
+    rf"\d([ /-]?){_MONTH}\1'?\d\d\b|\d\. ?{_MONTH} ?\d\d\b|{_MONTH}([/-])\d\d?\2\d\d\b"
 )
+_ISO = re.compile(r"(?:19[1-9]|20\d)\d-\d\d-\d\d(?:[T ]\d\d:.*)?")
 
 
 def read_date(text: str, order: DateOrder | None) -> datetime | None:
     """Return the moment that the text names, in its own zone or else UTC. None if it names none."""
     if len(text) > LONGEST or not _is_one_day(text):
         return None
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            exact = datetime.fromisoformat(text)
+            return exact if exact.tzinfo else exact.replace(tzinfo=UTC)
     if numeric := _NUMERIC.search(text):
         order = "YMD" if len(numeric[1]) == 4 else order
         # dateparser would swap an impossible month with the day, and say nothing.
@@ -81,9 +88,7 @@ def _is_one_day(text: str) -> bool:
         return False
     if _NUMERIC.search(day) or re.search(r"\d ?[月월]", day):
         return len(numbers) == 3
-    if len(numbers) == 2:
-        return 4 in map(len, numbers) or bool(_SHORT_YEAR.search(day))
-    return len(numbers) == 1 and len(numbers[0]) == 8
+    return len(numbers) == 2 and (4 in map(len, numbers) or bool(_SHORT_YEAR.search(day)))
 
 
 @lru_cache(maxsize=50_000)
