@@ -75,7 +75,7 @@ def split_labels(text: str) -> list[str]:
 
 def split_people(text: str) -> list[str]:
     """Split a list of people, but not "Surname, Name"."""
-    people = []
+    people: list[str] = []
     for part in _BETWEEN_PEOPLE.split(text):
         names = [name.strip() for name in part.split(",")]
         if len(addresses := _ADDRESS.findall(part)) > 1:
