@@ -29,7 +29,7 @@ def test_an_issue_gets_a_new_number_and_keeps_everything_else(web):
     web.run("Title\nAlready here\n")
     result = web.run(JIRA)
     assert (result["state"], result["imported"], result["problems"]) == ("done", 1, [])
-    assert "“Sprint”" in result["notices"][0]
+    assert result["notices"] == []
     issue, (comment,) = web.issues()[1], web.comments()
     assert (issue.key, issue.alias, issue.body) == ("WEB-2", "OLD-7", "Takes\nages")
     assert (issue.status, issue.priority, issue.labels) == ("in_progress", "high", ["api", "speed"])
