@@ -9,6 +9,8 @@ from saas.tracker.values import Person
 from storage_backends import Document
 from tenants import Refused
 
+EXCERPT_LENGTH = 80
+
 
 class EditConflict(Refused):
     """Someone else changed these fields after the form was drawn. `current` has their values."""
@@ -22,7 +24,11 @@ class EditConflict(Refused):
 
 def describe(field: str, old: Issue, new: Issue) -> FieldChange:
     if field == "body":
-        return FieldChange(field=field)
+        # Only the beginning: the whole is an EarlierText.
+        return FieldChange(field=field, old=old.body[:EXCERPT_LENGTH])
+    if field == "parent_id":
+        names = [f"{e.project}-{e.parent_id}" if e.parent_id else "" for e in (old, new)]
+        return FieldChange(field="parent", old=names[0], new=names[1])
     before, after = getattr(old, field), getattr(new, field)
     if field == "labels":
         before, after = [x for x in before if x not in after], [x for x in after if x not in before]

@@ -97,7 +97,9 @@ def send_notices(key: str) -> None:
             for member, assigned in emails.recipients(
                 notice.author.email, notice.assignee, notice.mentions
             ):
-                emails.send(member, issue, notice.author.name, assigned, notice.excerpt)
+                emails.send(
+                    member, issue, emails.naming(notice.author.name, assigned), notice.excerpt
+                )
         notice.delete()
 
 

@@ -1,15 +1,18 @@
 """Which issues to list, and in what order. Pages, the API and the export share this filter."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from itertools import chain
 from typing import Any, Literal, Self, TypeVar
 
+from django.db.models import Count
 from django.http import QueryDict
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
+from saas.tracker.directory import roster, with_address
 from saas.tracker.documents import URGENCY, Issue, Project, assignee_key
 from saas.tracker.inputs import validate
 from saas.tracker.projects import all_projects, get_project
@@ -23,7 +26,7 @@ from saas.tracker.values import (
     Status,
 )
 from storage_backends import Page, Query, gather
-from tenants import current_member
+from tenants import current_member, members
 
 P = TypeVar("P")
 
@@ -57,12 +60,27 @@ class IssueFilter(BaseModel):
         "open", "closed", "all", "backlog", "todo", "in_progress", "done", "cancelled"
     ] = "open"
     priority: Priority | None = None
-    assignee: str = Field("", max_length=NAME_LENGTH, description="An email, `me` or `none`.")
+    assignee: str = Field(
+        "",
+        max_length=NAME_LENGTH,
+        description="An email, `me`, `none`, or `former` for non-members.",
+    )
     label: str = Field("", max_length=LABEL_LENGTH)
     q: str = Field("", max_length=500, description="Words to search for. Best matches come first.")
     sort: Literal["number", "newest", "updated", "priority", "due"] = Field(
         "number", description="`due` lists only the issues that have a due date."
     )
+
+    # The index keys of the assignee, or for `former` of every member.
+    _people: list[str] = PrivateAttr(default_factory=list)
+
+    def model_post_init(self, context: Any) -> None:
+        """Look people up now, since the catalog cannot be read inside gather()."""
+        if self.assignee == "former":
+            self._people = sorted(assignee_key(member.email) for member in members())
+        elif "@" in self.assignee:
+            member = with_address(self.assignee, list(roster().values()))
+            self._people = [assignee_key(member.email if member else self.assignee.lower())]
 
     @classmethod
     def from_query(cls, query: QueryDict, **defaults: str) -> Self:
@@ -90,11 +108,10 @@ class IssueFilter(BaseModel):
     def of_workspace(self, size: int, cursor: str | None) -> Page[Issue]:
         # The assignee index gives the newest first. One person's open issues are few, so sorted.
         indexed = self.sort == "newest" or set(STATUSES[self.status]) <= set(OPEN)
-        if indexed and self.assignee not in ("", "none") and not self.q:
+        if indexed and self.assignee not in ("", "none", "former") and not self.q:
             issues = Issue.objects.filter(**self._lookups()).order_by(*ORDERS[self.sort])
             page = issues.scan().page(size, after=cursor)
-            projects = Project.objects.filter(key__in={issue.project for issue in page.items})
-            live = {project.key for project in projects if not project.deleted}
+            live = _live({issue.project for issue in page.items})
             return Page([issue for issue in page.items if issue.project in live], page.next)
         keys = [project.key for project in all_projects()]
         return self._search(keys, size, cursor) if self.q else self.page(keys, size, cursor)
@@ -127,11 +144,11 @@ class IssueFilter(BaseModel):
         }
         if self.priority:
             lookups["urgency"] = URGENCY[self.priority]
-        if self.assignee == "none":
-            lookups["unassigned"] = True
+        if self.assignee in ("none", "former"):
+            lookups["unassigned"] = self.assignee == "none"
         elif self.assignee:
-            me = self.assignee == "me"
-            lookups["assigned_to"] = assignee_key(current_member().email if me else self.assignee)
+            named = current_member().email if self.assignee == "me" else self.assignee
+            [lookups["assigned_to"]] = self._people or [assignee_key(named)]
         if self.label:
             lookups["labels__contains"] = self.label
         if self.sort == "due":
@@ -144,6 +161,8 @@ class IssueFilter(BaseModel):
             # The key alone gives every status by number, from one range.
             del lookups["status__in"], lookups["is_open__in"]
         issues = Issue.objects.filter(project__in=keys, **lookups)
+        if self.assignee == "former":
+            issues = issues.exclude(assigned_to__in=self._people)
         return issues.with_shortlist(partial(self._shortlist, keys))
 
     def _search(self, keys: Sequence[str], size: int, cursor: str | None) -> Page[Issue]:
@@ -174,6 +193,20 @@ class IssueFilter(BaseModel):
                 if issues[: most + 1].count() <= most:
                     return list(issues)
         return None
+
+
+def my_counts() -> Counter[Status]:
+    """Count the open issues of the member who is asking, by status."""
+    mine = Issue.objects.filter(assigned_to=assignee_key(current_member().email), is_open=True)
+    rows = list(mine.scan().values("project", "status").annotate(issues=Count("pk")))
+    live, counts = _live({row["project"] for row in rows}), Counter[Status]()
+    for row in rows:
+        counts[row["status"]] += row["issues"] * (row["project"] in live)
+    return counts
+
+
+def _live(keys: set[str]) -> set[str]:
+    return {each.key for each in Project.objects.filter(key__in=keys) if not each.deleted}
 
 
 def _plain(name: str) -> str:

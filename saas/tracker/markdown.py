@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from hashlib import sha256
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import nh3
 from django.core.cache.backends.locmem import LocMemCache
@@ -18,6 +18,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.tasklists import tasklists_plugin
 
 from saas.tracker.documents import Attachment
+from saas.tracker.history import mark
 from saas.tracker.projects import all_projects
 from saas.tracker.values import KEY_PATTERN
 from tenants import workspace_root
@@ -25,9 +26,11 @@ from tenants import workspace_root
 # Texts name a file by id alone, so they stay right in a workspace restored under another slug.
 FILE = re.compile(r"attachment:([0-9a-f]{24})")
 _KEY = rf"(?<![\w-])(?P<project>{KEY_PATTERN})-(?P<number>[0-9]{{1,12}})(?![\w-])"
-_MENTION = r"(?<![\w@/.+-])@(?P<handle>\w(?:[\w.+-]{0,62}\w)?(?:@[\w.-]{0,250}\w)?)"
+# An address may hold an apostrophe, but not the one of "@ann's".
+_LOCAL = r"\w(?:(?:[\w.+&=%-]|'(?!s(?![\w@]|\.\w))){0,62}\w)?"
+_MENTION = rf"(?<![\w@/.+-])@(?P<handle>{_LOCAL}(?:@[\w.-]{{0,250}}\w)?)"
 _TABLE_RULE = re.compile(r"^[-|: ]{10,}$", re.MULTILINE)
-_REFERENCE = re.compile(f"{_KEY}|{_MENTION}")
+_REFERENCE = re.compile(f"{_KEY}|{_MENTION}|(?P<special>[<>&]+)")
 
 # A text that takes more steps than this is shown as typed, as are a page's texts past its own
 # allowance. A step is a line, a table cell, a piece of markup, or so many characters.
@@ -41,6 +44,14 @@ LARGEST_CACHED = 20_000
 _cache = LocMemCache("markdown", {"TIMEOUT": 3600, "OPTIONS": {"MAX_ENTRIES": 1000}})
 # A workspace renders one text at a time, so that its threads cannot crowd out the others'.
 _locks = [threading.Lock() for _ in range(64)]
+
+
+class Item(NamedTuple):
+    """An item of a checklist."""
+
+    line: int
+    text: str
+    done: bool
 
 
 class TooComplex(Exception):
@@ -84,17 +95,24 @@ def link_to(attachment: Attachment) -> str:
     return f"{'!' if attachment.image_type else ''}[{name}](attachment:{attachment.id})"
 
 
-def with_tick(text: str, item: int, done: bool) -> str:
-    """Tick or clear one checklist item, counted from 0. With no such item, nothing changes."""
-    starts = [
-        block.map[0]
+def find_item(text: str, place: int, seen: str = "") -> Item | None:
+    """Return the checklist item at a place, counted from 0, or else the one with the mark seen."""
+    items = [
+        Item(block.map[0], _item_text(block.children), "checked" in block.children[0].content)
         for block in _blocks(text)
         # Raw HTML is off, so only a checkbox makes such a token.
         if block.map and block.children and block.children[0].type == "html_inline"
     ]
+    for candidates in (items[place : place + 1], items if seen else []):
+        found = [item for item in candidates if seen in ("", mark(item.text))]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def with_tick(text: str, item: Item, done: bool) -> str:
     lines = io.StringIO(text, newline="").readlines()
-    for at in starts[item : item + 1]:
-        lines[at] = re.sub(r"\[[ xX]\]", "[x]" if done else "[ ]", lines[at], count=1)
+    lines[item.line] = re.sub(r"\[[ xX]\]", "[x]" if done else "[ ]", lines[item.line], count=1)
     return "".join(lines)
 
 
@@ -163,18 +181,33 @@ def _count_inline(state: Any, silent: bool) -> bool:
     return False
 
 
+def _item_text(tokens: list[Token]) -> str:
+    return "".join(token.content for token in tokens[1:]).strip()
+
+
+def _checkbox(renderer: Any, tokens: list[Token], at: int, options: Any, env: Any) -> str:
+    return f'<input value="{mark(_item_text(tokens))}"{" checked" * ("checked" in tokens[at].content)}>'
+
+
+def _cell(renderer: Any, tokens: list[Token], at: int, options: Any, env: Any) -> str:
+    side = str(tokens[at].attrs.get("style", "")).removeprefix("text-align:")
+    return f'<{tokens[at].tag} class="align-{side}">' if side else f"<{tokens[at].tag}>"
+
+
 def _text(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[str, Any]) -> str:
     def link(match: re.Match[str]) -> str:
+        if match["special"]:
+            return escape(match[0])
         env["work"].spend(5)
         if match["handle"]:
-            return f"<strong>{match[0]}</strong>"
+            return f"<strong>{escape(match[0])}</strong>"
         if match["project"] not in env["keys"]:
             return match[0]
         path = reverse("issue", args=[match["project"], int(match["number"])])
         return f'<a href="{path}">{match[0]}</a>'
 
-    html = escape(tokens[at].content)
-    return html if env["links"] else _REFERENCE.sub(link, html)
+    text = tokens[at].content
+    return escape(text) if env["links"] else _REFERENCE.sub(link, text)
 
 
 def _link(renderer: Any, tokens: list[Token], at: int, options: Any, env: dict[str, Any]) -> str:
@@ -220,10 +253,19 @@ _parser.add_render_rule("text", _text)
 _parser.add_render_rule("link_open", _link)
 _parser.add_render_rule("link_close", _link)
 _parser.add_render_rule("image", _image)
+_parser.add_render_rule("html_inline", _checkbox)
+_parser.add_render_rule("th_open", _cell)
+_parser.add_render_rule("td_open", _cell)
 
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS | {"input"},
-    attributes={"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}, "input": {"checked"}},
+    attributes={
+        "a": {"href"},
+        "img": {"src", "alt"},
+        "ol": {"start"},
+        "input": {"checked", "value"},
+    },
+    allowed_classes={cell: {"align-left", "align-center", "align-right"} for cell in ("th", "td")},
     set_tag_attribute_values={
         "input": {"type": "checkbox", "disabled": "", "aria-label": "Done"},
         "img": {"loading": "lazy"},

@@ -10,13 +10,14 @@ from saas.tracker.documents import (
     Attachment,
     Comment,
     DeletedIssue,
+    EarlierText,
     Event,
     Issue,
     Project,
     TimelineEntry,
 )
 from saas.tracker.projects import Overview, get_project, overview
-from storage_backends import Page, gather
+from storage_backends import Page, gather, open_file
 from tenants import serve_file
 
 E = TypeVar("E", bound=TimelineEntry)
@@ -67,6 +68,20 @@ def entries(kind: type[E], key: str, number: int, size: int, cursor: str) -> Pag
     return gather(partial(get_issue, key, number), read)[1]
 
 
+def earlier_text(key: str, number: int, serial: int) -> tuple[Issue, Event, str]:
+    """Return an issue, an event that edited its description, and the text that this replaced."""
+    place = {"project": key, "number": number, "serial": serial}
+    issue, event, earlier = gather(
+        partial(get_issue, key, number),
+        partial(Event.objects.get, **place),
+        partial(EarlierText.objects.get, **place),
+    )
+    if not earlier.file:
+        return issue, event, earlier.body
+    with open_file(earlier.file) as content:
+        return issue, event, content.read().decode()
+
+
 def files_of(key: str, number: int) -> list[Attachment]:
     return gather(partial(get_issue, key, number), partial(_attachments, key, number))[1]
 
@@ -93,4 +108,7 @@ def download(key: str, attachment_id: str) -> HttpResponseBase:
         inline=bool(attachment.image_type),
     )
     response["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+    if attachment.image_type:
+        # A file never changes, and an issue's page is drawn again after each change.
+        response["Cache-Control"] = "private, max-age=3600"
     return response

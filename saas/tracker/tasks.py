@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 from saas.tracker import cleanup, emails, legacy
-from saas.tracker.documents import Comment
+from saas.tracker.documents import Comment, Event
+from saas.tracker.following import followers
 from saas.tracker.reading import get_issue
+from saas.tracker.values import OPEN, Status
 from storage_backends import DoesNotExist
 from tenants import Again, members, tenant_task
 
@@ -21,7 +23,33 @@ def notify(to: str, author: str, assigned: bool, key: str, number: int, serial: 
         text = Comment.objects.get(project=key, number=number, serial=serial) if serial else issue
         if to in people:
             name = people[author].name if author in people else author
-            emails.send(people[to], issue, name, assigned, text.body)
+            emails.send(people[to], issue, emails.naming(name, assigned), text.body)
+
+
+@tenant_task
+def notify_followers(told: list[str], author: str, key: str, number: int, serial: int) -> None:
+    """Give each follower a task, so that one's mail is retried without the others'."""
+    with suppress(DoesNotExist):
+        for email in sorted(followers(get_issue(key, number)) - {author, *told}):
+            notify_follower.delay(email, author, key, number, serial)
+
+
+@tenant_task
+def notify_follower(to: str, author: str, key: str, number: int, serial: int) -> None:
+    """Mail a member a comment, or the event that closed or reopened an issue."""
+    people = {member.email: member for member in members()}
+    place = {"project": key, "number": number, "serial": serial}
+    with suppress(DoesNotExist):
+        issue = get_issue(key, number)
+        if comment := Comment.objects.find(**place):
+            deed, text = "commented on", comment.body
+        else:
+            [status] = [e.new for e in Event.objects.get(**place).changes if e.field == "status"]
+            deed = "reopened" if status in OPEN else "closed"
+            text = f"Status: {Status(status).label}"
+        if to in people:
+            name = people[author].name if author in people else author
+            emails.send(people[to], issue, f"{name} {deed}", text, follower=True)
 
 
 @tenant_task

@@ -2,7 +2,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 import saas.tracker.converters  # noqa: F401
 from saas.tracker.api.root import api, docs
-from saas.tracker.pages import issues, lists, projects, threads
+from saas.tracker.pages import issues, lists, projects, relations, threads
 
 in_issue = [
     path("", issues.detail, name="issue"),
@@ -11,6 +11,9 @@ in_issue = [
     path("tick/", issues.tick, name="issue-tick"),
     path("delete/", issues.delete, name="issue-delete"),
     path("restore/", issues.restore, name="issue-restore"),
+    path("relate/", relations.relate, name="issue-relate"),
+    path("following/", relations.following, name="issue-following"),
+    path("history/<number:serial>/", issues.earlier, name="issue-earlier"),
     path("attach/", threads.attach, name="issue-attach"),
     path("comments/", threads.add_comment, name="comment-add"),
     path("comments/<number:serial>/", threads.edit_comment, name="comment-edit"),

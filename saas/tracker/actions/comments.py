@@ -4,9 +4,10 @@ from functools import partial
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
+from saas.tracker.actions.following import tell_followers, tell_named
 from saas.tracker.actions.idempotency import create_once
 from saas.tracker.actions.recording import record
-from saas.tracker.actions.references import follow_references
+from saas.tracker.actions.references import adopt_files
 from saas.tracker.documents import Comment, FieldChange, Issue
 from saas.tracker.history import without_conflicts
 from saas.tracker.inputs import CommentChanges, NewComment
@@ -21,11 +22,11 @@ def add_comment(
 ) -> Comment:
     def work() -> Comment:
         issue = Issue.objects.get(project=key, number=number)
-        comment = Comment(project=key, author=Person.of(by), body=new.body)
+        comment = Comment(project=key, author=Person.of(by), body=adopt_files(issue, new.body))
         issue.updated = comment.created
         issue.append(comment)
         issue.save()
-        follow_references(issue, by, comment)
+        tell_followers(issue, by, told=tell_named(issue, by, comment))
         return comment
 
     return create_once(key, by, idempotency_key, work, number, new)
@@ -49,9 +50,9 @@ def edit_comment(
             comment.expect(changes.revision)
         old = comment.body
         if without_conflicts(comment, {"body": changes.body}, seen or {}) and old != changes.body:
-            comment.body, comment.edited = changes.body, timezone.now()
+            comment.body, comment.edited = adopt_files(issue, changes.body, old), timezone.now()
             comment.save()
-            follow_references(issue, by, comment, old)
+            tell_named(issue, by, comment, old)
         return comment
 
     return transact(key, work)

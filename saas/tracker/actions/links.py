@@ -7,6 +7,7 @@ from functools import partial
 
 from saas.tracker.actions.recording import record
 from saas.tracker.documents import DeletedIssue, FieldChange, Issue, Link
+from saas.tracker.history import describe
 from saas.tracker.inputs import Invalid
 from saas.tracker.reading import get_issue
 from saas.tracker.relations import links_of
@@ -22,12 +23,11 @@ def set_parent(key: str, number: int, parent: int | None, by: Member | None) -> 
     """Make an issue a sub-issue of another, or with None of nothing. Raises Invalid."""
 
     def work() -> Issue:
-        issue = get_issue(key, number)
-        if (old := issue.parent_id) != parent:
-            issue.parent_id = parent
-            change_parent(issue, old, by)
-            names = [f"{key}-{each}" if each else "" for each in (old, parent)]
-            record(issue, by, FieldChange(field="parent", old=names[0], new=names[1]))
+        issue = _existing("Issue", (key, number))
+        if issue.parent_id != parent:
+            old, issue.parent_id = issue.model_copy(), parent
+            change_parent(issue, old.parent_id, by)
+            record(issue, by, describe("parent_id", old, issue))
         return issue
 
     return transact(key, work)

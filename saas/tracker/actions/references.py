@@ -1,30 +1,40 @@
-"""What a saved text sets off: its pasted files join the issue, and people are told."""
+"""Make the files that a saved text shows its issue's own."""
 
-from saas.tracker import emails, tasks
-from saas.tracker.documents import Attachment, Comment, Issue
-from saas.tracker.inputs import Invalid
-from saas.tracker.markdown import FILE, mentions
-from tenants import Member
+from saas.tracker.documents import Attachment, Issue
+from saas.tracker.inputs import Invalid, digest
+from saas.tracker.markdown import FILE
+from saas.tracker.projects import all_projects
+from storage_backends import open_file, save_file
 
-MENTIONS_A_TEXT = 25
 FILES_A_SAVE = 10
 
 
-def follow_references(
-    issue: Issue, by: Member, text: Issue | Comment, old: str = "", *, assigned: bool = False
-) -> None:
-    """Act on what the new text has and the old one lacked, and on a change of assignee."""
-    new = text.body
+def adopt_files(issue: Issue, new: str, old: str = "") -> str:
+    """Attach what was pasted, and copy another issue's files. Return the text, naming the copies."""
     ids = set(FILE.findall(new)) - set(FILE.findall(old))
     if len(ids) > FILES_A_SAVE:
         raise Invalid(f"Add at most {FILES_A_SAVE} files at once. Save, then add the rest.")
-    for attachment in Attachment.objects.filter(project=issue.project, id__in=ids).with_details():
-        if attachment.number is None:
+    found = list(Attachment.objects.filter(project=issue.project, id__in=ids))
+    if elsewhere := ids - {each.id for each in found}:
+        keys = [project.key for project in all_projects()]
+        found += Attachment.objects.filter(project__in=keys, id__in=elsewhere)
+    for attachment in found:
+        if (attachment.project, attachment.number) == (issue.project, None):
             attachment.number = issue.number
             attachment.save()
+        elif (attachment.project, attachment.number) != (issue.project, issue.number):
+            new = new.replace(
+                f"attachment:{attachment.id}", f"attachment:{_copy(attachment, issue)}"
+            )
+    return new
 
-    handles = sorted(mentions(new) - mentions(old))[:MENTIONS_A_TEXT] if new != old else []
-    assignee = issue.assignee.email if assigned and issue.assignee else ""
-    serial = text.serial if isinstance(text, Comment) else 0
-    for member, given in emails.recipients(by.email, assignee, handles):
-        tasks.notify.delay(member.email, by.email, given, issue.project, issue.number, serial)
+
+def _copy(original: Attachment, issue: Issue) -> str:
+    """Return the id of an issue's copy of a file. It is derived, so that there is only one."""
+    place = {"project": issue.project, "id": digest(original.id, issue.key)[:24]}
+    if not Attachment.objects.find(**place):
+        with open_file(original.file) as content:
+            name = save_file(content)
+        kept = original.model_dump(include={"name", "size", "image_type", "author"})
+        Attachment.model_validate(kept | place | {"number": issue.number, "file": name}).save()
+    return place["id"]

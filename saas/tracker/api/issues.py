@@ -37,8 +37,9 @@ def create_issue(
 
 @router.patch(ISSUES, response=BulkOut)
 def edit_issues(request: HttpRequest, key: str, changes: BulkChanges) -> BulkOut:
-    changed, skipped = actions.edit_issues(key, changes, current_member())
-    return BulkOut(changed=changed, skipped={str(number): why for number, why in skipped.items()})
+    changed, skipped, unchanged = actions.edit_issues(key, changes, current_member())
+    reasons = {str(number): why for number, why in skipped.items()}
+    return BulkOut(changed=changed, unchanged=unchanged, skipped=reasons)
 
 
 @router.get(ISSUE, response=IssueOut)

@@ -1,14 +1,16 @@
 """The shapes of the API's replies."""
 
 from datetime import date, datetime
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
+from saas.tracker.directory import today
 from saas.tracker.documents import FieldChange
-from saas.tracker.values import Person, Priority, Status
+from saas.tracker.values import LinkKind, Person, Priority, Status
 
 T = TypeVar("T")
+Someone = Annotated[Person, AfterValidator(today)]
 
 
 class Reply(BaseModel, from_attributes=True):
@@ -38,10 +40,11 @@ class IssueSummary(Reply):
     title: str
     status: Status
     priority: Priority
-    assignee: Person | None
+    assignee: Someone | None
     labels: list[str]
     due: date | None
-    reporter: Person | None
+    parent: int | None = Field(validation_alias="parent_id")
+    reporter: Someone | None
     created: datetime
     updated: datetime
     alias: str
@@ -55,17 +58,36 @@ class IssueOut(IssueSummary):
 
 class DeletedIssueOut(IssueSummary):
     deleted: datetime
-    deleted_by: Person
+    deleted_by: Someone
+
+
+class SubIssuesOut(Items[IssueSummary]):
+    done: int
+    total: int = Field(description="Cancelled sub-issues do not count.")
+
+
+class LinkOut(Reply):
+    kind: LinkKind
+    issue: IssueSummary
+
+
+class FollowingOut(Reply):
+    following: bool
+
+
+class TextOut(Reply):
+    body: str
 
 
 class BulkOut(Reply):
     changed: list[int]
+    unchanged: list[int] = Field(description="Those that already had these values.")
     skipped: dict[str, str] = Field(description="The reason for each number that was left alone.")
 
 
 class EntryOut(Reply):
     serial: int
-    author: Person | None
+    author: Someone | None
     created: datetime
 
 
@@ -83,5 +105,5 @@ class AttachmentOut(Reply):
     id: str
     name: str
     size: int
-    author: Person
+    author: Someone
     created: datetime

@@ -11,7 +11,7 @@ from ninja.renderers import BaseRenderer
 from pydantic_core import to_json
 
 import saas.tracker.converters  # noqa: F401
-from saas.tracker.api import issues, projects, threads
+from saas.tracker.api import issues, projects, relations, threads
 from saas.tracker.api.replies import ErrorOut
 from saas.tracker.imports.api import router as imports
 from saas.tracker.inputs import explain
@@ -58,7 +58,7 @@ api = Api(
     docs_url=None,
     urls_namespace="api",
 )
-for router in (issues.router, projects.router, threads.router, imports):
+for router in (issues.router, projects.router, threads.router, relations.router, imports):
     api.add_router("", router)
 
 

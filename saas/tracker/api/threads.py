@@ -8,7 +8,7 @@ from saas.tracker.actions import attachments, comments
 from saas.tracker.api.issues import ISSUE
 from saas.tracker.api.parameters import Idempotency, Paging
 from saas.tracker.api.projects import PROJECT
-from saas.tracker.api.replies import AttachmentOut, CommentOut, EventOut, Items
+from saas.tracker.api.replies import AttachmentOut, CommentOut, EventOut, Items, TextOut
 from saas.tracker.documents import Attachment, Comment, Event
 from saas.tracker.inputs import CommentChanges, NewComment
 from storage_backends import Page
@@ -51,6 +51,12 @@ def delete_comment(request: HttpRequest, key: str, number: int, serial: int) -> 
 @router.get(f"{ISSUE}/history", response=Items[EventOut])
 def list_history(request: HttpRequest, key: str, number: int, paging: Query[Paging]) -> Page[Event]:
     return reading.entries(Event, key, number, paging.limit, paging.cursor)
+
+
+@router.get(ISSUE + "/history/{number:serial}/body", response=TextOut)
+def read_earlier_body(request: HttpRequest, key: str, number: int, serial: int) -> TextOut:
+    """The whole description that this event replaced."""
+    return TextOut(body=reading.earlier_text(key, number, serial)[2])
 
 
 @router.get(f"{ISSUE}/attachments", response=Items[AttachmentOut])

@@ -1,5 +1,7 @@
 """Pages about one issue."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import messages
@@ -8,11 +10,18 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from saas.tracker.actions.issues import create_issue, delete_issue, edit_issue, restore_issue
+from saas.tracker.actions.issues import (
+    create_issue,
+    delete_issue,
+    edit_issue,
+    restore_issue,
+    tick_item,
+)
 from saas.tracker.documents import Comment, DeletedIssue
+from saas.tracker.following import follows
 from saas.tracker.history import EditConflict
 from saas.tracker.inputs import IssueChanges, NewIssue, PropertyChanges, Tick
-from saas.tracker.markdown import render_all, with_tick
+from saas.tracker.markdown import render_all
 from saas.tracker.pages.forms import (
     REFUSALS,
     go_back,
@@ -23,8 +32,10 @@ from saas.tracker.pages.forms import (
     showing,
     split_labels,
 )
+from saas.tracker.pages.threads import warn_of_unclear_mentions
 from saas.tracker.projects import get_project, overview
-from saas.tracker.reading import get_issue, get_thread, timeline_page
+from saas.tracker.reading import earlier_text, get_issue, get_thread, timeline_page
+from saas.tracker.relations import relations_of
 from saas.tracker.values import RESTORABLE_DAYS
 from storage_backends import DoesNotExist
 from tenants import Role, current_member, requires
@@ -40,9 +51,11 @@ def new(request: HttpRequest, key: str) -> HttpResponse:
         issue = create_issue(key, fields, current_member(), idempotency_key(request, fields))
     except REFUSALS as error:
         return refuse(request, error, "tracker/issue_new.html", {"key": key})
+    warn_of_unclear_mentions(request, fields.body)
     if "another" in request.POST:
         messages.success(request, f"{issue.key} has been created.")
-        return redirect(reverse("issue-new", args=[key], query={"another": 1}))
+        query = {"another": 1} | ({"parent": fields.parent} if fields.parent else {})
+        return redirect(reverse("issue-new", args=[key], query=query))
     return redirect("issue", key, issue.number)
 
 
@@ -59,8 +72,11 @@ def detail(request: HttpRequest, key: str, number: int) -> HttpResponse:
     texts = [entry.body if isinstance(entry, Comment) else "" for entry in entries]
     body, *bodies = render_all([issue.body, *texts], key)
     pages = timeline_page(issue.last_serial)
+    comments = [entry for entry in entries if isinstance(entry, Comment)]
     context = {
         "key": key,
+        "relations": relations_of(issue),
+        "following": follows(issue, current_member().email, comments),
         "project": project,
         "issue": issue,
         "body": body,
@@ -70,6 +86,13 @@ def detail(request: HttpRequest, key: str, number: int) -> HttpResponse:
         "pages": range(1, pages + 1) if pages > 1 else (),
     }
     return render(request, "tracker/issue.html", context)
+
+
+@requires(Role.VIEWER)
+def earlier(request: HttpRequest, key: str, number: int, serial: int) -> HttpResponse:
+    issue, event, text = earlier_text(key, number, serial)
+    context = {"key": key, "issue": issue, "event": event, "text": text}
+    return render(request, "tracker/issue_earlier.html", context)
 
 
 @requires(Role.MEMBER)
@@ -83,6 +106,7 @@ def edit(request: HttpRequest, key: str, number: int) -> HttpResponse:
         edit_issue(key, number, parse(IssueChanges, request), current_member(), seen=seen(request))
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, "tracker/issue_edit.html", context)
+    warn_of_unclear_mentions(request, request.POST.get("body", ""))
     return redirect("issue", key, number)
 
 
@@ -97,15 +121,18 @@ def set_properties(request: HttpRequest, key: str, number: int) -> HttpResponse:
         "remove_labels": [label for label in had if label not in ticked],
         **({"due": None} if "no_due" in request.POST else {}),
     }
-    return _change(request, key, number, parse(PropertyChanges, request, **given))
+    with _warning_of_conflict(request):
+        changes = parse(PropertyChanges, request, **given)
+        edit_issue(key, number, changes, current_member(), seen=seen(request))
+    return go_back(request, "issue", key, number)
 
 
 @requires(Role.MEMBER)
 @require_POST
 def tick(request: HttpRequest, key: str, number: int) -> HttpResponse:
-    box = parse(Tick, request)
-    body = with_tick(get_issue(key, number).body, box.item, box.done)
-    return _change(request, key, number, IssueChanges(body=body))
+    with _warning_of_conflict(request):
+        tick_item(key, number, parse(Tick, request), current_member())
+    return go_back(request, "issue", key, number)
 
 
 @requires(Role.MEMBER)
@@ -123,12 +150,12 @@ def restore(request: HttpRequest, key: str, number: int) -> HttpResponse:
     return redirect("issue", key, number)
 
 
-def _change(request: HttpRequest, key: str, number: int, changes: PropertyChanges) -> HttpResponse:
+@contextmanager
+def _warning_of_conflict(request: HttpRequest) -> Iterator[None]:
     try:
-        edit_issue(key, number, changes, current_member(), seen=seen(request))
+        yield
     except EditConflict as error:
         messages.warning(request, f"{error} This page shows their change.")
-    return go_back(request, "issue", key, number)
 
 
 def _deleted(request: HttpRequest, key: str, number: int) -> HttpResponse:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -9,10 +10,11 @@ from django.views.decorators.http import require_POST
 
 from saas.tracker import reading
 from saas.tracker.actions import attachments, comments
+from saas.tracker.actions.following import MENTIONS_A_TEXT
+from saas.tracker.directory import handle_of, with_handle
 from saas.tracker.documents import Comment
-from saas.tracker.emails import handle_of
 from saas.tracker.inputs import CommentChanges, Invalid, NewComment
-from saas.tracker.markdown import link_to, render_all
+from saas.tracker.markdown import link_to, mentions, render_all
 from saas.tracker.pages.forms import REFUSALS, idempotency_key, parse, refuse, seen, showing, typed
 from saas.tracker.values import TEXT_LENGTH
 from storage_backends import DoesNotExist
@@ -31,6 +33,7 @@ def add_comment(request: HttpRequest, key: str, number: int) -> HttpResponse:
         )
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, COMMENT_FORM, {"key": key, "number": number})
+    warn_of_unclear_mentions(request, new.body)
     return _to_entry(key, number, comment.serial)
 
 
@@ -46,6 +49,7 @@ def edit_comment(request: HttpRequest, key: str, number: int, serial: int) -> Ht
         comments.edit_comment(key, number, serial, changes, current_member(), seen(request))
     except (*REFUSALS, DoesNotExist) as error:
         return refuse(request, error, COMMENT_FORM, context)
+    warn_of_unclear_mentions(request, changes.body)
     return _to_entry(key, number, serial)
 
 
@@ -100,6 +104,17 @@ def people(request: HttpRequest) -> HttpResponse:
         for member in everyone
     ]
     return JsonResponse({"me": current_member().email, "people": found})
+
+
+def warn_of_unclear_mentions(request: HttpRequest, text: str) -> None:
+    handles = sorted(mentions(text))[:MENTIONS_A_TEXT]
+    everyone = members() if handles else []
+    for handle in handles:
+        if len(meant := with_handle(handle, everyone)) > 1:
+            options = " or ".join(f"@{handle_of(each, everyone)}" for each in meant)
+            messages.warning(
+                request, f"@{handle} fits several people, so it mailed nobody. Write {options}."
+            )
 
 
 def _to_entry(key: str, number: int, serial: int) -> HttpResponse:

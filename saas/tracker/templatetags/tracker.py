@@ -10,9 +10,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from saas.tracker import history, values
+from saas.tracker.directory import roster, today
 from saas.tracker.documents import FieldChange, Issue, random_id
 from saas.tracker.projects import Overview
-from saas.tracker.values import OPEN, Person, Priority, Status
+from saas.tracker.values import OPEN, LinkKind, Person, Priority, Status
 from tenants import Member, Role, current_member, members
 
 register = template.Library()
@@ -26,6 +27,11 @@ CHOICES: dict[str, list[Any]] = {
     "status": Status.choices,
     "priority": Priority.choices,
     "state": [("open", "Open"), ("closed", "Closed"), ("all", "Any status"), *Status.choices],
+    "relation": [
+        ("sub_issue", "Is the parent of"),
+        ("parent", "Is a sub-issue of"),
+        *LinkKind.choices,
+    ],
     "sort": [
         ("newest", "Newest"),
         ("number", "Oldest"),
@@ -70,10 +76,20 @@ def label_options(project: Overview | str, selected: str = "") -> dict[str, Any]
 
 
 @register.inclusion_tag("tracker/options.html", takes_context=True)
-def people_options(context: template.Context, selected: str = "") -> dict[str, Any]:
+def people_options(
+    context: template.Context, selected: str = "", former: bool = False
+) -> dict[str, Any]:
+    """With `former`, also offer non-members: all together, and each one who is on this page."""
     people = {"me": "Me"} | {member.email: member.name for member in others(context)}
-    if selected not in ("", "none"):
-        people.setdefault(selected, selected)
+    if former:
+        people["former"] = "Former members"
+        for issue in getattr(context.get("page"), "items", ()):
+            person = issue.assignee
+            if person and person.email != current_member().email and person.email not in roster():
+                people[person.email or person.name] = f"{person.name} (not a member)"
+    if selected not in ("", "none", *people):
+        member = roster().get(selected)
+        people[selected] = member.name if member else selected
     return {"choices": people.items(), "selected": selected}
 
 
@@ -116,9 +132,15 @@ def chips(labels: list[str]) -> str:
 
 
 @register.filter
+def name(person: Person | None) -> str:
+    return today(person).name if person else ""
+
+
+@register.filter
 def avatar(person: Person | None) -> str:
     if not person:
         return SafeString('<span class="face nobody"></span>')
+    person = today(person)
     initials = "".join(word[0] for word in person.name.split()[:2]).upper()
     html = '<span class="face hue-{0}" role="img" aria-label="{1}" title="{1}">{2}</span>'
     return format_html(html, _hue(person.name), person.name, initials)
@@ -134,12 +156,15 @@ def moment(when: datetime) -> str:
 def due(issue: Issue) -> str:
     if issue.due is None:
         return ""
-    today = timezone.localdate()
-    year = "" if issue.due.year == today.year else f" {issue.due.year}"
+    now = timezone.localdate()
+    year = "" if issue.due.year == now.year else f" {issue.due.year}"
     day = f"{issue.due.day} {issue.due:%b}{year}"
-    if issue.due < today and issue.status in OPEN:
-        return format_html('<span class="due late">Was due {}</span>', day)
-    return format_html('<span class="due">Due {}</span>', day)
+    if issue.status not in OPEN:
+        return format_html('<span class="due">Due {}</span>', day)
+    # due.js judges it again, by the reader's own day.
+    kind, words = ("due late", "Was due") if issue.due < now else ("due", "Due")
+    html = '<span class="{}" data-due="{}">{} {}</span>'
+    return format_html(html, kind, issue.due.isoformat(), words, day)
 
 
 @register.filter
@@ -155,6 +180,19 @@ def in_sentence(change: FieldChange) -> str:
             text = "edited the description"
         case "comment":
             text = "deleted a comment"
+        case "checklist":
+            text = "unticked <b>{old}</b>" if old else "ticked <b>{new}</b>"
+        case "sub_issue":
+            text = (
+                "added the sub-issue <b>{new}</b>" if new else "removed the sub-issue <b>{old}</b>"
+            )
+        case _ if field in LinkKind.values:
+            field = LinkKind(field).label.lower()
+            text = (
+                "noted that this {field} <b>{new}</b>"
+                if new
+                else "removed the link “{field} <b>{old}</b>”"
+            )
         case "file":
             text = "attached <b>{new}</b>" if new else "removed the file <b>{old}</b>"
         case "assignee":

@@ -4,7 +4,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from saas.tracker import markdown
-from saas.tracker.markdown import mentions, render_all, with_tick
+from saas.tracker.markdown import find_item, mentions, render_all, with_tick
 from tenants.web.urlconf import using
 
 
@@ -45,9 +45,9 @@ def test_mentions_leave_out_code_and_addresses():
 
 def test_a_tick_changes_its_own_item_and_nothing_else():
     text = "```\r\n- [ ] code\r\n```\r\n- [X] one\r\n  - [ ] two [ ]\u2028\r\n"
-    assert with_tick(text, 0, False) == text.replace("[X]", "[ ]")
-    assert with_tick(text, 1, True) == text.replace("[ ] two", "[x] two")
-    assert with_tick(text, 2, True) == text
+    assert with_tick(text, find_item(text, 0), False) == text.replace("[X]", "[ ]")
+    assert with_tick(text, find_item(text, 1), True) == text.replace("[ ] two", "[x] two")
+    assert find_item(text, 2) is None
 
 
 def test_a_very_long_page_shows_its_later_texts_as_typed():
@@ -82,7 +82,7 @@ def test_text_that_would_cost_too_much_is_shown_as_typed(name, monkeypatch):
 
 def test_saving_and_ticking_parse_no_further_than_showing_does():
     text = "- [ ] @owner\n\n" + COSTLY["wide table"]
-    assert (mentions(text), with_tick(text, 0, True)) == (set(), text)
+    assert (mentions(text), find_item(text, 0)) == (set(), None)
 
 
 def test_long_ordinary_text_is_formatted_and_not_cached(monkeypatch):

@@ -1,0 +1,15 @@
+// Whether an issue is overdue depends on the reader's day, which only the browser knows.
+
+function judge() {
+  const now = new Date();
+  const today = new Date(now - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  for (const each of document.querySelectorAll("[data-due]")) {
+    const late = each.classList.toggle("late", each.dataset.due < today);
+    const text = each.textContent.replace(/^(Was due|Due)/, late ? "Was due" : "Due");
+    if (text !== each.textContent) each.textContent = text;
+  }
+}
+
+new MutationObserver(judge).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-due"] });
+document.addEventListener("visibilitychange", judge);
+judge();
