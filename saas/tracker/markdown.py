@@ -186,7 +186,8 @@ def _item_text(tokens: list[Token]) -> str:
 
 
 def _checkbox(renderer: Any, tokens: list[Token], at: int, options: Any, env: Any) -> str:
-    return f'<input value="{mark(_item_text(tokens))}"{" checked" * ("checked" in tokens[at].content)}>'
+    checked = " checked" if "checked" in tokens[at].content else ""
+    return f'<input value="{mark(_item_text(tokens))}"{checked}>'
 
 
 def _cell(renderer: Any, tokens: list[Token], at: int, options: Any, env: Any) -> str:

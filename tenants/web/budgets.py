@@ -27,6 +27,8 @@ from tenants.web.access import is_api
 
 # Callers whose refusal this process remembers.
 REMEMBERED = 10_000
+# The images that a workspace's pages may load at once, apart from its budget.
+IMAGE_BURST = 300
 # The seconds of CPU, and of the clock, that count as one request.
 CPU_A_REQUEST, SECONDS_A_REQUEST = 0.025, 0.5
 
@@ -65,6 +67,16 @@ def serve(
         return meter(request, scope, respond)
     seconds = max(1, round(tier.request_burst / tier.request_rate))
     budget = RateLimit("budget", tier.request_burst, seconds)
+    # One page may show more images than a burst holds, so they have an allowance of their own.
+    images = RateLimit("images", IMAGE_BURST, max(1, round(IMAGE_BURST / tier.request_rate)))
+    if _wants_image(request) and not images.hit(tenant.pk.hex):
+        response = meter(request, scope, partial(_charged, scope, tier, images, respond))
+        if response.status_code == 200 and not response.get("Content-Type", "").startswith(
+            "image/"
+        ):
+            # Any caller can send that header. One who gets data with it forfeits the allowance.
+            images.charge(tenant.pk.hex, IMAGE_BURST)
+        return response
     if wait := budget.hit(tenant.pk.hex):
         if len(_refused) >= REMEMBERED:
             _refused.clear()
@@ -117,6 +129,10 @@ def _charged(
     if cost > 1 and BudgetSettings.get().charge_costs:
         budget.charge(scope.tenant.pk.hex, cost - 1)
     return response
+
+
+def _wants_image(request: HttpRequest) -> bool:
+    return request.method == "GET" and request.headers.get("Accept", "").startswith("image/")
 
 
 def _caller(request: HttpRequest, slug: str) -> int:

@@ -10,7 +10,7 @@ FILES_A_SAVE = 10
 
 
 def adopt_files(issue: Issue, new: str, old: str = "") -> str:
-    """Attach what was pasted, and copy another issue's files. Return the text, naming the copies."""
+    """Attach what was pasted, and copy another issue's files. Return the text to store."""
     ids = set(FILE.findall(new)) - set(FILE.findall(old))
     if len(ids) > FILES_A_SAVE:
         raise Invalid(f"Add at most {FILES_A_SAVE} files at once. Save, then add the rest.")
