@@ -30,11 +30,11 @@ def list_links(request: HttpRequest, key: str, number: int) -> Page[relations.Li
 
 
 @router.post(f"{ISSUE}/links", response={201: LinkOut})
-def add_link(request: HttpRequest, key: str, number: int, new: NewLink) -> relations.Linked:
+def add_link(request: HttpRequest, key: str, number: int, new: NewLink) -> dict[str, object]:
     """The other issue shows the link too. Adding it again changes nothing."""
     other = address(new.issue, key)
     links.add_link(key, number, new.kind, other, current_member())
-    return relations.Linked(new.kind, get_issue(*other))
+    return {"kind": new.kind, "issue": get_issue(*other)}
 
 
 @router.delete(ISSUE + "/links/{kind}/{other}", response={204: None})
