@@ -50,8 +50,8 @@ def links_of(issue: Issue) -> list[Linked]:
     if not issue.has_links:
         return []
     outgoing, incoming = gather(
-        partial(list, Link.objects.filter(project=issue.project, number=issue.number)),
-        partial(list, Link.objects.filter(other_project=issue.project, other=issue.number)),
+        lambda: list(Link.objects.filter(project=issue.project, number=issue.number)),
+        lambda: list(Link.objects.filter(other_project=issue.project, other=issue.number)),
     )
     ends = [(each.kind, each.other_project, each.other_id) for each in outgoing]
     ends += [(each.kind.opposite, each.project, each.number) for each in incoming]

@@ -4,9 +4,9 @@ import logging
 import math
 from http import HTTPStatus
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.db import InterfaceError, OperationalError
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 CATALOG_DOWN = (OperationalError, InterfaceError)
 # The kinds of error that failure_response() may answer.
-ANSWERED = (Refused, Http404, PermissionDenied, StorageError, *CATALOG_DOWN)
+ANSWERED = (Refused, Http404, PermissionDenied, RequestDataTooBig, StorageError, *CATALOG_DOWN)
 
 
 def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | None:
@@ -42,6 +42,8 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
             status, detail = 422, str(error)
         case TooLarge():
             status, detail = 413, "This is too large to store. Shorten it and try again."
+        case RequestDataTooBig():
+            status, detail = 413, "This request is too large. Shorten it and try again."
         case Unavailable():
             logger.warning("Storage is unavailable: %s", error)
             status, detail = 503, str(error)
@@ -67,3 +69,12 @@ def failure_response(request: HttpRequest, error: Exception) -> HttpResponse | N
     if status in (429, 503):
         response["Retry-After"] = str(math.ceil(getattr(error, "retry_after", 0)) or 2)
     return response
+
+
+def wrong_method(response: HttpResponseBase) -> HttpResponseBase:
+    """Put a 405 as the API's other errors are, unless it already is JSON."""
+    if "json" in response.get("Content-Type", ""):
+        return response
+    allowed = response.get("Allow", "")
+    detail = f"This path does not take that method. It takes: {allowed}."
+    return JsonResponse({"detail": detail}, status=405, headers={"Allow": allowed})

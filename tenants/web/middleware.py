@@ -25,7 +25,7 @@ from tenants.errors import Refused
 from tenants.web import budgets, bulkheads, handoff, ninja, public
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
-from tenants.web.failures import ANSWERED, CATALOG_DOWN, failure_response
+from tenants.web.failures import ANSWERED, CATALOG_DOWN, failure_response, wrong_method
 from tenants.web.gates import check_entry, check_size
 from tenants.web.hsts import HstsMiddleware, is_customers_domain
 from tenants.web.permissions import rule_of
@@ -133,6 +133,8 @@ class TenantMiddleware:
                 response = budgets.meter(request, scope, respond)
         if response.status_code == 404 and request.resolver_match is None and is_api(request):
             raise Http404
+        if response.status_code == 405 and is_api(request):
+            return wrong_method(response)
         if isinstance(response, StreamingHttpResponse):
             stream: Any = _enter_for_each_async if response.is_async else _enter_for_each
             response.streaming_content = stream(response.streaming_content, enter)

@@ -101,7 +101,7 @@ def test_a_pages_images_do_not_spend_the_budget_and_nothing_else_passes_as_one(
     api.create()
     url, browser = acme.url(f"projects/WEB/files/{attach(acme, 1)}/"), acme.browser()
     Tenant.objects.filter(pk=acme.tenant.pk).update(unlimited=False)
-    configure(TIER_OPTIONS={acme.tenant.tier: {"request_rate": 0.01, "request_burst": 2}})
+    configure(TIER_OPTIONS={"free": {"request_rate": 0.01, "request_burst": 2}})
 
     def statuses(url, times):
         return [browser.get(url, headers={"Accept": "image/*"}).status_code for _ in range(times)]
