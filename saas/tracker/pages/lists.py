@@ -1,5 +1,6 @@
 """Pages that show many issues."""
 
+from collections import Counter
 from functools import partial
 
 from django.contrib import messages
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from saas.tracker.actions.issues import delete_issues, edit_issues
 from saas.tracker.inputs import BulkChanges, Invalid, validate
-from saas.tracker.listing import IssueFilter
+from saas.tracker.listing import IssueFilter, my_counts
 from saas.tracker.pages.forms import LISTS, go_back, split_labels
 from saas.tracker.projects import overview
 from saas.tracker.reading import deleted_issues
@@ -54,8 +55,15 @@ def board(request: HttpRequest, key: str) -> HttpResponse:
 def mine(request: HttpRequest) -> HttpResponse:
     filters = IssueFilter(assignee="me", sort="newest")
     page = filters.of_workspace(2 * PAGE, request.GET.get("cursor"))
+    if "cursor" in request.GET and not page.items and not page.next:
+        return _first_page(request)
     ranked = sorted(page.items, key=lambda issue: issue.urgency)
-    groups = [(status, [each for each in ranked if each.status == status]) for status in OPEN[::-1]]
+    is_whole = not (page.next or "cursor" in request.GET)
+    counts = Counter(each.status for each in ranked) if is_whole else my_counts()
+    groups = [
+        (status, [each for each in ranked if each.status == status], counts[status])
+        for status in OPEN[::-1]
+    ]
     return render(request, "tracker/mine.html", {"page": page, "groups": groups, "nav": "mine"})
 
 
@@ -82,9 +90,10 @@ def deleted(request: HttpRequest, key: str) -> HttpResponse:
 def bulk(request: HttpRequest, key: str) -> HttpResponse:
     deleting = "delete" in request.POST
     act = delete_issues if deleting else edit_issues
-    done, skipped = act(key, _bulk_changes(request), current_member())
+    done, skipped, unchanged = act(key, _bulk_changes(request), current_member())
     deed = "moved to Deleted" if deleting else "updated"
-    messages.success(request, f"{len(done)} issue{pluralize(len(done))} {deed}.")
+    rest = f" {len(unchanged)} needed no change." if unchanged else ""
+    messages.success(request, f"{len(done)} issue{pluralize(len(done))} {deed}.{rest}")
     for number, reason in list(skipped.items())[:5]:
         messages.warning(request, f"{key}-{number} was left alone. {reason}")
     return go_back(request, "issues", key)

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from saas.accounts.models import User
 from tenants import Role
+from tenants.background.tasks import resend_lost_jobs
 from tenants.models import Job, Membership
 from tests.saas.tracker.clients import ISSUES, Api
 
@@ -84,7 +85,8 @@ def test_mail_fails_for_one_follower_at_a_time(acme, api, colleague, worker, smt
     worker.run()
     assert [len(smtp.to(each)) for each in (ADMIN, OWNER, VIEWER)] == [0, 0, 1]
     smtp.refuse.clear()
-    Job.objects.update(due=timezone.now())
+    Job.objects.update(due=timezone.now(), overdue=timezone.now())
+    resend_lost_jobs()
     worker.run()
     assert [len(smtp.to(each)) for each in (ADMIN, OWNER, VIEWER)] == [0, 1, 1]
 

@@ -3,6 +3,7 @@
 import "./drafts.js";
 import "./forms.js";
 import "./board.js";
+import "./due.js";
 import "./editing.js";
 import "./editor.js";
 import "./keys.js";
@@ -48,11 +49,11 @@ whenDrawn(() => {
 });
 
 // A description's checklist can be ticked where it stands.
-const ticks = () => [...document.querySelectorAll(".prose[data-seen] input")];
+const ticks = () => [...document.querySelectorAll(".prose[data-ticks] input")];
 whenDrawn(() => ticks().forEach((box) => Object.assign(box, { disabled: false, checked: box.defaultChecked })));
-on("change", ".prose[data-seen] input", (box) => {
+on("change", ".prose[data-ticks] input", (box) => {
   const [text, item, done] = [box.closest(".prose"), ticks().indexOf(box), box.checked];
-  const build = () => ({ url: "tick/", body: formData({ item, done, seen_item: box.value, seen_body: text.dataset.seen }) });
+  const build = () => ({ url: "tick/", body: formData({ item, done, seen_item: box.value }) });
   send({ source: text, build, preview: () => (box.checked = done) });
 });
 
