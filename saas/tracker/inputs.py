@@ -34,7 +34,6 @@ from tenants import Refused
 M = TypeVar("M", bound=BaseModel)
 
 BULK_ISSUES = 100
-YEARS = range(1900, 3000)
 ISSUE_READ_ONLY = {
     "project",
     "number",
@@ -48,10 +47,10 @@ ISSUE_READ_ONLY = {
 }
 
 
-def _in_a_likely_year(day: date) -> date:
+def _with_whole_year(day: date) -> date:
     # A browser sends a year that was typed as 27 as 0027.
-    if day.year not in YEARS:
-        raise ValueError(f"Give a year from {YEARS[0]} to {YEARS[-1]}, with all four digits")
+    if day.year < 1000:
+        raise ValueError("Give the year with all four digits")
     return day
 
 
@@ -61,7 +60,7 @@ def _example(**body: Any) -> ConfigDict:
 
 
 Number = Annotated[int, Field(ge=1, lt=10**12)]
-Due = Annotated[date, AfterValidator(_in_a_likely_year)] | None
+Due = Annotated[date, AfterValidator(_with_whole_year)] | None
 Parent = Annotated[Number | None, Field(description="The number of an issue in the same project.")]
 Assignee = Annotated[
     Annotated[str, StringConstraints(max_length=NAME_LENGTH)] | None,

@@ -3,14 +3,14 @@
 from datetime import date, datetime
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field, PlainSerializer
 
 from saas.tracker.directory import today
 from saas.tracker.documents import FieldChange
 from saas.tracker.values import LinkKind, Person, Priority, Status
 
 T = TypeVar("T")
-Someone = Annotated[Person, AfterValidator(today)]
+Someone = Annotated[Person, PlainSerializer(today, Person)]
 
 
 class Reply(BaseModel, from_attributes=True):

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from saas.tracker.documents import EarlierText
@@ -70,8 +69,8 @@ def test_my_issues_counts_every_page(acme, api, monkeypatch):
     assert [(len(shown), count) for _, shown, count in groups] == [(0, 0), (2, 3), (0, 1)]
 
 
-@pytest.mark.parametrize("due", ["0027-01-05", "9027-01-05"])
-def test_an_unlikely_year_is_refused_everywhere(acme, api, due):
+def test_a_year_typed_as_27_is_refused_everywhere(acme, api):
+    due = "0027-01-05"
     api.create()
     assert "four digits" in api.post(ISSUES, {"title": "A", "due": due}, expect=422)["detail"]
     for path in (f"{ONE}/set/", "projects/WEB/bulk/", "projects/WEB/new/"):

@@ -82,13 +82,14 @@ def test_mail_fails_for_one_follower_at_a_time(acme, api, colleague, worker, smt
         Api(acme, role).call("put", f"{ONE}/following", expect=204)
     smtp.refuse.update({ADMIN: "550 No such user", OWNER: "452 Later"})
     colleague.comment(1, "News")
-    worker.run()
-    assert [len(smtp.to(each)) for each in (ADMIN, OWNER, VIEWER)] == [0, 0, 1]
+    while not smtp.to(VIEWER):
+        worker.run_one()
+    assert smtp.recipients == [VIEWER]
     smtp.refuse.clear()
     Job.objects.update(due=timezone.now(), overdue=timezone.now())
     resend_lost_jobs()
     worker.run()
-    assert [len(smtp.to(each)) for each in (ADMIN, OWNER, VIEWER)] == [0, 1, 1]
+    assert smtp.recipients == [VIEWER, OWNER]
 
 
 def test_every_handle_in_the_menu_mails_its_one_person(acme, api, mailed):

@@ -105,7 +105,7 @@ def test_issue_cannot_land_in_a_project_purged_during_its_commit(acme, api, monk
         with ThreadPoolExecutor(1) as thread:
             thread.submit(purge).result()
 
-    monkeypatch.setattr(issues, "follow_references", after_a_purge)
+    monkeypatch.setattr(issues, "tell_named", after_a_purge)
     api.post(ISSUES, {"title": "Late"}, expect=404)
     with acme.enter():
         assert not Issue.objects.scan().exists()

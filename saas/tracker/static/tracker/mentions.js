@@ -2,7 +2,7 @@
 import { on, people } from "./page.js";
 
 const MOST = 6;
-const partial = (box) => /(?:^|\s)@([\p{L}\p{N}._+'-]*)$/u.exec(box.value.slice(0, box.selectionStart).slice(-80))?.[1];
+const partial = (box) => /(?:^|\s)@([\p{L}\p{N}._+&=%'-]*)$/u.exec(box.value.slice(0, box.selectionStart).slice(-80))?.[1];
 const menuOf = (box) => box.parentElement.querySelector(".dropdown-menu");
 
 function complete(box, handle) {
