@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from saas.tracker.actions.following import tell_followers, tell_named
 from saas.tracker.actions.idempotency import create_once
-from saas.tracker.actions.links import change_parent
+from saas.tracker.actions.links import change_parent, expect_sub_issues
 from saas.tracker.actions.recording import keep_text, record
 from saas.tracker.actions.references import adopt_files
 from saas.tracker.directory import with_address
@@ -34,6 +34,7 @@ def create_issue(key: str, new: NewIssue, by: Member, idempotency_key: str = "")
     """Raises Invalid, or QuotaExceeded if the plan is full."""
     fields = {**vars(new), "assignee": _assignee(new.assignee, by)}
     fields["labels"] = _labels([], add=new.labels)
+    expect_sub_issues(key, new.parent)
 
     def work() -> Issue:
         check_room(1)
@@ -156,6 +157,7 @@ def _edit(
     seen: Mapping[str, str],
 ) -> tuple[Issue, bool]:
     """Return the issue, and whether it has changed."""
+    expect_sub_issues(key, changes.parent)
 
     def work() -> tuple[Issue, bool]:
         issue = get_issue(key, number)

@@ -1,5 +1,9 @@
 """Relate issues: as parent and sub-issue in one project, or by a link across any two.
 
+A commit holds one project, and one issue of the largest size. So the other issue is flagged
+first, the relation commits with its own issue, and the other's history follows. A crash can cost
+only that line of history.
+
 An import passes None for `by`, which leaves history and `updated` alone.
 """
 
@@ -12,7 +16,7 @@ from saas.tracker.inputs import Invalid
 from saas.tracker.reading import get_issue
 from saas.tracker.relations import links_of
 from saas.tracker.values import ANCESTORS, LINKS_AN_ISSUE, SUB_ISSUES, LinkKind
-from storage_backends import DoesNotExist, require, transact
+from storage_backends import DoesNotExist, on_commit, require, transact
 from tenants import Member
 
 # An issue's project and number.
@@ -21,6 +25,7 @@ Address = tuple[str, int]
 
 def set_parent(key: str, number: int, parent: int | None, by: Member | None) -> Issue:
     """Make an issue a sub-issue of another, or with None of nothing. Raises Invalid."""
+    expect_sub_issues(key, parent)
 
     def work() -> Issue:
         issue = _existing("Issue", (key, number))
@@ -33,19 +38,27 @@ def set_parent(key: str, number: int, parent: int | None, by: Member | None) -> 
     return transact(key, work)
 
 
+def expect_sub_issues(key: str, parent: int | None) -> None:
+    """Flag a parent. Call this before the commit that gives it a sub-issue."""
+    if parent:
+        Issue.objects.filter(project=key, number=parent, has_sub_issues=False).update(
+            has_sub_issues=True
+        )
+
+
 def change_parent(issue: Issue, old: int | None, by: Member | None) -> None:
-    """Check an issue's new parent, and note the change on both parents, in the open commit."""
+    """Check an issue's new parent in the open commit, and then note the change on both parents."""
     key = issue.project
-    former = Issue.objects.find(project=key, number=old) if old else None
     if issue.parent_id:
         parent = _existing("Parent", (key, issue.parent_id))
+        if not parent.has_sub_issues:
+            raise Invalid(f"Parent: {parent.key} has only just appeared. Try again.")
         _refuse_cycle(issue, parent)
         if Issue.objects.filter(project=key, parent=parent.number).count() >= SUB_ISSUES:
             raise Invalid(f"Parent: {parent.key} has {SUB_ISSUES} sub-issues. Remove one first.")
-        parent.has_sub_issues = True
-        record(parent, by, FieldChange(field="sub_issue", new=issue.key))
-    if former:
-        record(former, by, FieldChange(field="sub_issue", old=issue.key))
+        _note_after((key, parent.number), by, FieldChange(field="sub_issue", new=issue.key))
+    if old:
+        _note_after((key, old), by, FieldChange(field="sub_issue", old=issue.key))
 
 
 def add_link(key: str, number: int, kind: LinkKind, other: Address, by: Member | None) -> None:
@@ -62,6 +75,9 @@ def add_link(key: str, number: int, kind: LinkKind, other: Address, by: Member |
     for end in ends:
         if len(links_of(end)) >= LINKS_AN_ISSUE:
             raise Invalid(f"Issue: {end.key} has {LINKS_AN_ISSUE} links. Remove one first.")
+    far = Issue.objects.filter(project=link.other_project, number=link.other_id)
+    if not far.update(has_links=True):
+        raise Invalid("Issue: One of the two has just been deleted.")
     _commit(link, by, adding=True)
 
 
@@ -118,31 +134,31 @@ def _stored(link: Link) -> Link | None:
 def _commit(link: Link, by: Member | None, *, adding: bool) -> None:
     near, far = (link.project, link.number), (link.other_project, link.other_id)
 
-    def note(at: Address, kind: LinkKind, to: Address, by: Member | None) -> None:
-        if issue := Issue.objects.find(project=at[0], number=at[1]):
-            issue.has_links, name = True, f"{to[0]}-{to[1]}"
-            old, new = ("", name) if adding else (name, "")
-            record(issue, by, FieldChange(field=kind, old=old, new=new))
-        elif adding:
-            raise Invalid(f"Issue: {at[0]}-{at[1]} has just been deleted.")
+    def change(kind: LinkKind, to: Address) -> FieldChange:
+        name = f"{to[0]}-{to[1]}"
+        return FieldChange(field=kind, new=name) if adding else FieldChange(field=kind, old=name)
 
-    note_far = partial(note, far, link.kind.opposite, near)
-
-    def work() -> bool:
-        stored = _stored(link)
+    def work() -> None:
+        issue, stored = _existing("Issue", near), _stored(link)
         if bool(stored) == adding:
-            return False
-        note(near, link.kind, far, by)
-        if near[0] == far[0]:
-            note_far(by)
+            return
         if stored:
             stored.delete()
         else:
             link.model_copy().save()
-        return True
+        issue.has_links = True
+        record(issue, by, change(link.kind, far))
+        _note_after(far, by, change(link.kind.opposite, near))
 
-    # No commit spans two projects. In this order, a crash can cost only the far end's history line.
-    if adding and near[0] != far[0]:
-        transact(far[0], partial(note_far, None))
-    if transact(near[0], work) and by and near[0] != far[0]:
-        transact(far[0], partial(note_far, by))
+    transact(link.project, work)
+
+
+def _note_after(address: Address, by: Member | None, change: FieldChange) -> None:
+    """Add to another issue's history once the open commit has landed."""
+
+    def work() -> None:
+        if issue := Issue.objects.find(project=address[0], number=address[1]):
+            record(issue, by, change)
+
+    if by:
+        on_commit(partial(transact, address[0], work))

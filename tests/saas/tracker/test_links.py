@@ -10,7 +10,7 @@ from django.utils import timezone
 from saas.tracker.actions import links
 from saas.tracker.documents import Issue, Link
 from saas.tracker.upkeep import tidy
-from saas.tracker.values import ANCESTORS, LinkKind
+from saas.tracker.values import ANCESTORS, TEXT_LENGTH, LinkKind
 from storage_backends.calls import listen
 from storage_backends.documents.codec import codec_of
 from tests.saas.tracker.clients import ISSUES
@@ -186,3 +186,11 @@ def test_an_issue_with_no_relations_stores_and_reads_nothing_for_them(acme, api)
         assert links_of(api, f"{ISSUES}/1") == []
     # The project and the issue.
     assert len(calls) == 2
+
+
+def test_the_largest_issues_can_be_related(profile, api):
+    largest = f'"title": "A", "body": "{"😀" * TEXT_LENGTH}"'
+    api.post(ISSUES, f"{{{largest}}}", expect=201)
+    api.post(ISSUES, f'{{{largest}, "parent": 1}}', expect=201)
+    link(api, f"{ISSUES}/1", "blocks", "2")
+    assert (sub_issues(api, 1)[0], links_of(api, f"{ISSUES}/2")) == ([2], [("blocked_by", "WEB-1")])
