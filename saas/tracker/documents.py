@@ -170,6 +170,15 @@ class DeletedIssue(IssueFields):
         indexes = [Index("-deleted")]
 
 
+class Hierarchy(InProject):
+    """Rewritten with each new parent in a project, so that two at once cannot close a cycle."""
+
+    changes: int = 0
+
+    class Meta:
+        group = "project"
+
+
 class Link(InProject):
     """One issue blocks, duplicates or relates to another, which may be in any project."""
 

@@ -10,13 +10,13 @@ An import passes None for `by`, which leaves history and `updated` alone.
 from functools import partial
 
 from saas.tracker.actions.recording import record
-from saas.tracker.documents import DeletedIssue, FieldChange, Issue, Link
+from saas.tracker.documents import DeletedIssue, FieldChange, Hierarchy, Issue, Link
 from saas.tracker.history import describe
 from saas.tracker.inputs import Invalid
 from saas.tracker.reading import get_issue
 from saas.tracker.relations import links_of
 from saas.tracker.values import ANCESTORS, LINKS_AN_ISSUE, SUB_ISSUES, LinkKind
-from storage_backends import DoesNotExist, on_commit, require, transact
+from storage_backends import DoesNotExist, on_commit, transact
 from tenants import Member
 
 # An issue's project and number.
@@ -50,6 +50,10 @@ def change_parent(issue: Issue, old: int | None, by: Member | None) -> None:
     """Check an issue's new parent in the open commit, and then note the change on both parents."""
     key = issue.project
     if issue.parent_id:
+        # Read before the checks, so that this commit runs again if another overtakes them.
+        hierarchy = Hierarchy.objects.find(project=key) or Hierarchy(project=key)
+        hierarchy.changes += 1
+        hierarchy.save()
         parent = _existing("Parent", (key, issue.parent_id))
         if not parent.has_sub_issues:
             raise Invalid(f"Parent: {parent.key} has only just appeared. Try again.")
@@ -102,8 +106,6 @@ def _refuse_cycle(issue: Issue, parent: Issue) -> None:
             return
         if above.number == issue.number:
             raise Invalid(f"Parent: That would put {issue.key} under itself. Choose another.")
-        # A writer that moves one of these meanwhile makes this commit run again.
-        require(above)
         if not above.parent_id:
             return
         place = {"project": issue.project, "number": above.parent_id}

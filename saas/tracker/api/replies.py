@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, Field, PlainSerializer
+from pydantic import AliasChoices, BaseModel, Field, PlainSerializer
 
 from saas.tracker.directory import today
 from saas.tracker.documents import FieldChange
@@ -43,7 +43,7 @@ class IssueSummary(Reply):
     assignee: Someone | None
     labels: list[str]
     due: date | None
-    parent: int | None = Field(validation_alias="parent_id")
+    parent: int | None = Field(validation_alias=AliasChoices("parent_id", "parent"))
     reporter: Someone | None
     created: datetime
     updated: datetime

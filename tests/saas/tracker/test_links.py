@@ -11,6 +11,7 @@ from saas.tracker.actions import links
 from saas.tracker.documents import Issue, Link
 from saas.tracker.upkeep import tidy
 from saas.tracker.values import ANCESTORS, TEXT_LENGTH, LinkKind
+from storage_backends import atomic
 from storage_backends.calls import listen
 from storage_backends.documents.codec import codec_of
 from tests.saas.tracker.clients import ISSUES
@@ -77,12 +78,19 @@ def test_a_cycle_that_another_writer_would_close_is_refused(acme, api, issues, m
         """Put WEB-2 under WEB-1 after the check, as another process might."""
         monkeypatch.setattr(links, "record", record)
         with ThreadPoolExecutor() as pool:
-            pool.submit(outside.run, rival.save).result()
+            pool.submit(outside.run, rival).result()
         record(*args)
 
+    @atomic()
+    def rival():
+        issue = Issue.objects.get(project="WEB", number=2)
+        issue.parent_id = 1
+        links.change_parent(issue, None, None)
+        issue.save()
+
     with acme.enter():
-        rival, outside = Issue.objects.get(project="WEB", number=2), copy_context()
-        rival.parent_id = 1
+        outside = copy_context()
+        links.expect_sub_issues("WEB", 1)
         monkeypatch.setattr(links, "record", race)
         with pytest.raises(links.Invalid, match="under itself"):
             links.set_parent("WEB", 1, 3, None)
