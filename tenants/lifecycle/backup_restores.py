@@ -89,10 +89,17 @@ def restore_backup(
 
 
 def tier_for_owners(tenant: Tenant) -> str:
-    """Return the tier of an owner's restore: the first, unless it lacks the region or the key."""
+    """Return the tier of an owner's restore: the first, since a paid one is the operator's to give.
+
+    Raises Refused if the copy would leave the workspace's region or key there.
+    """
     home, first = tenant.route.source, get_tier(None)
-    fits = home.region in ("", *regions_of(first)) and (first.customer_key or not home.key_uri)
-    return first.name if fits else home.tier
+    if home.region not in ("", *regions_of(first)) or (home.key_uri and not first.customer_key):
+        raise Refused(
+            f"A copy on {first.label} would leave this workspace’s region or encryption key. Ask "
+            "the service’s operator to restore it."
+        )
+    return first.name
 
 
 def request_restore(

@@ -48,20 +48,20 @@ class RestoreForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 def backups(request: HttpRequest) -> HttpResponse:
     tenant, user = current_tenant(), request.user
-    new_tier = get_tier(tier_for_owners(tenant))
     form = form_for(request, RestoreForm, initial={"slug": free_slug(f"{tenant.slug} restored")})
     if form.is_valid():
         with refusal_in(form):
+            new_tier = tier_for_owners(tenant)
             if not tenant.unlimited:
                 RESTORES.spend(str(user.pk))
             owner = tenant.memberships.get(user=user.pk)
-            request_restore(owner, **form.cleaned_data, tier=new_tier.name, by=user)
+            request_restore(owner, **form.cleaned_data, tier=new_tier, by=user)
             return redirect("workspace:backups")
     tier = get_tier(tenant.route.source.tier)
     context = {
         "form": form,
         "tier": tier,
-        "new_tier": new_tier,
+        "new_tier": get_tier(None),
         "backups": with_expiry(backups_of(tenant), tier.backup_retention),
     }
     return render(request, "tenants/lifecycle/backups.html", context | _status(tenant))

@@ -1,6 +1,9 @@
 """Backups in accounts that Freehold manages, where the application may make no container."""
 
+import pytest
+
 from tenants import Tenant
+from tenants.errors import Refused
 from tenants.lifecycle import backups, restores
 from tenants.lifecycle.backup_restores import find_backup, restore_backup, tier_for_owners
 from tenants.lifecycle.creation import create_tenant
@@ -39,8 +42,9 @@ def test_backups_and_restores_stay_in_the_region_and_under_the_customers_key(
     backup, first = back_up(tenant, worker), home(tenant)
     assert first.files_account in open_vault(first).manifests.service_client.url
 
-    tier = tier_for_owners(Tenant.objects.get(pk=tenant.pk))
-    copy = home(restore_backup(find_backup(vaults_of(tenant)), "copy", tier=tier))
+    with pytest.raises(Refused, match="Ask the service’s operator"):
+        tier_for_owners(Tenant.objects.get(pk=tenant.pk))
+    copy = home(restore_backup(find_backup(vaults_of(tenant)), "copy"))
     assert (copy.tier, copy.region, copy.key_uri) == tuple(options.values())
 
     start_move(tenant, "cosmos_account")
