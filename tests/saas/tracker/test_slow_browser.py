@@ -206,20 +206,39 @@ def test_filters_keep_the_focus_and_back_shows_what_is_true(visit, stored):
     expect(priority).to_have_value("")
 
 
+def test_back_after_deleting_an_issue_offers_to_restore_it(visit):
+    page = visit("issues/1/", allow=["410"])
+    button(page, "Delete issue").tap()
+    expect(page.locator(".issue-title")).to_have_text(["Third", "Second"])
+    page.go_back()
+    expect(button(page, "Restore")).to_be_visible()
+
+
+def test_a_tap_beside_a_rows_box_selects_the_row(visit):
+    page = visit("")
+    box = page.locator("[name=numbers]").first
+    corner = box.bounding_box()
+    page.touchscreen.tap(corner["x"] - 8, corner["y"] + 8)
+    expect(box).to_be_checked()
+
+
 def test_long_names_fit_a_phone(demo, project, stored, new_page):  # noqa: F811
     (address, api, issues), word = project, "W" * 100
     api.patch(issues.removesuffix("/issues"), json={"name": word}).raise_for_status()
     assert stored(1, title=word, body=word, labels=[word[:30]], assignee="me")["title"] == word
+    api.post(f"{issues}/1/comments", json={"body": word}).raise_for_status()
     page = new_page(color_scheme="dark", **TOUCH)
     sign_in(page, demo)
     paths = ["", "board/", "new/", "issues/1/", "settings/", "../../", "../../mine/"]
     for number, path in enumerate(paths):
         page.goto(address + path)
+        # Other tests rely on the demo users' names, so they grow only on the page.
+        page.locator("main b").evaluate_all("(all, w) => all.forEach(b => b.append(w))", word)
         assert page.evaluate(WIDEST) == TOUCH["viewport"]["width"], path
         inspect(page, f"long-{number}")
 
 
-def test_an_empty_usage_bar_is_dark_in_the_dark(demo, workspace, new_page):  # noqa: F811
+def test_an_empty_usage_bar_is_dark_in_the_dark(demo, new_page):
     page = new_page(color_scheme="dark", **TOUCH)
     sign_in(page, demo)
     page.goto(f"{demo.url}/w/demo-bronze/settings/usage/")

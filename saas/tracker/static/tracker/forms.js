@@ -1,6 +1,6 @@
 // Send the forms under data-live, and the filters, without leaving the page.
 import { on } from "./page.js";
-import { isPending, send } from "./requests.js";
+import { isPending, send, wentThrough } from "./requests.js";
 
 const LIVE = "form[method=post]:is([data-live], [data-live] *)";
 const entered = (field) => (field.type === "checkbox" ? field.checked : field.value);
@@ -33,7 +33,7 @@ on("submit", LIVE, (form, event) => {
 
 // Clear what was saved, and keep what has been entered since. After a warning, keep everything.
 on("accepted", LIVE, (form, { detail: page }) => {
-  if (page.querySelector("main > :is(.alert-warning, .alert-error)")) return;
+  if (!wentThrough({ page })) return;
   const before = sent.get(form);
   const since = [...entries(form)].filter(([field, now]) => before.has(field) && now !== before.get(field));
   form.reset();

@@ -13,11 +13,14 @@ let drawn = { address: here(), path: location.pathname, main: main.cloneNode(tru
  * Queue a request. Its `source` is the element that gets "accepted" or "refused".
  * `build()` returns its `url` and any `body` when its turn comes, from the page as it is by then.
  * `preview()` shows the change at once, and again after each earlier reply.
+ * Resolves to the reply, as `load` gives it.
  */
 export function send(request) {
   pending.add(request);
   keepingFocus(() => request.preview?.());
-  queue = queue.then(() => perform(request)).catch(reportError);
+  request.reply = queue.then(() => perform(request));
+  queue = request.reply.catch(reportError);
+  return request.reply;
 }
 
 /** Return the page at a URL, its address, and whether it is a success. Offline, there is no page. */
@@ -56,7 +59,11 @@ async function perform(request) {
   if (elsewhere) scrollTo(0, 0);
   const unseen = [...main.querySelectorAll(":scope > .alert")].filter((alert) => alert.getBoundingClientRect().top < 0);
   if (ok && unseen.length) toast(unseen.map((alert) => alert.textContent).join(" "));
+  return { page, ok };
 }
+
+/** Say whether a reply took the change without a warning. */
+export const wentThrough = ({ page, ok = true }) => ok && !page.querySelector("main > :is(.alert-warning, .alert-error)");
 
 function adopt(page, { pathname, search }, newEntry) {
   drawn = { address: pathname + search, path: pathname, main: page.querySelector("main") };
@@ -78,18 +85,21 @@ function keepingFocus(change) {
 export const isPending = (test) => [...pending].some(test);
 
 // Leaving would drop the changes that still wait, so a link waits for them, and anything else asks.
-const saving = () => isPending((request) => request.preview);
-on("click", "a[href]", (link, event) => {
-  if (!saving() || event.ctrlKey || event.metaKey || link.matches("[data-edit], [data-discard], [href^='#']")) return;
+const unsaved = () => [...pending].filter((request) => request.preview);
+on("click", "a[href]:not([data-edit], [data-discard], [href^='#'])", async (link, event) => {
+  if (!unsaved().length || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  queue.then(() => location.assign(link.href));
+  const replies = await Promise.all(unsaved().map((request) => request.reply));
+  if (replies.every(wentThrough)) location.assign(link.href);
 });
-addEventListener("beforeunload", (event) => saving() && event.preventDefault());
+addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());
 
 // Back and Forward show the browser's old copy of a page, and its old choice of filters.
-function refresh() {
-  send({ source: main, build: () => ({ url: here() }) });
-  queue.then(() => main.querySelector("form[data-auto]")?.reset());
+async function refresh() {
+  const { page, ok } = await send({ source: main, build: () => ({ url: here() }) });
+  // Such as an issue that has been deleted since.
+  if (page && !ok) location.reload();
+  main.querySelector("form[data-auto]")?.reset();
 }
 addEventListener("popstate", () => here() !== drawn.address && refresh());
 addEventListener("pageshow", ({ persisted }) => {

@@ -73,13 +73,14 @@
   }, true);
 
   // A second click while the first is on its way sends nothing. The page may stay, as for a
-  // download, so the form is released after a while.
+  // download, so the button is released after a while.
   addEventListener("submit", (event) => {
     const form = event.target;
     if (event.defaultPrevented || form.method !== "post") return;
-    if (form.ariaBusy) return event.preventDefault();
-    form.ariaBusy = true;
-    const release = () => (form.ariaBusy = null);
+    const pressed = event.submitter ?? form;
+    if (pressed.ariaBusy) return event.preventDefault();
+    pressed.ariaBusy = true;
+    const release = () => (pressed.ariaBusy = null);
     setTimeout(release, 5000);
     addEventListener("pagehide", release, { once: true });
     // Drafts are kept there.
