@@ -11,7 +11,7 @@ from storage_backends.calls import in_background
 from storage_backends.contract import Record, read_page
 from storage_backends.documents.changes import DocumentChange, Save
 from storage_backends.documents.derived import batches, claimants
-from storage_backends.documents.entries import entries_of, ledger_of
+from storage_backends.documents.entries import entries_of, ledger_of, take_own_keys
 from storage_backends.documents.records import Origin, check_version, parse, set_origin, why
 from storage_backends.documents.schema import Schema, group_in
 from storage_backends.documents.transactions import commit_changes
@@ -139,9 +139,9 @@ class Reindex(DocumentChange):
             set_origin(document, Origin(current_store().tenant, record.key, record, placement))
             super().__init__(document)
             self.entries, detail = entries_of(document), record.detail
+            indexes = schema.index_keys(document) | take_own_keys(schema, self.entries, record)
             if (ledger := ledger_of(self.entries)) != envelope.ledger_of(record):
                 detail = envelope.unpack(record.value, detail)._replace(ledger=ledger).pack()[1]
-            indexes = schema.index_keys(document)
             for extension in schema.extensions.values():
                 indexes |= extension.index_keys(record.key, document, record)
             self._new = Record(record.key, record.value, detail, indexes, record.files)

@@ -7,7 +7,15 @@ from storage_backends.commits import Change
 from storage_backends.contract import Record, Write
 from storage_backends.documents import loops
 from storage_backends.documents.drafts import Draft, difference
-from storage_backends.documents.entries import CLAIM, LINK, TOTAL, Entries, entries_of, ledger_of
+from storage_backends.documents.entries import (
+    CLAIM,
+    LINK,
+    TOTAL,
+    Entries,
+    entries_of,
+    ledger_of,
+    take_own_keys,
+)
 from storage_backends.documents.records import (
     Origin,
     check_version,
@@ -136,8 +144,9 @@ class Save(DocumentChange):
         if old and self._listed:
             self._whole = completed(self._draft, old)
         self.entries = entries_of(self.whole)
+        own = take_own_keys(schema := self.schema, self.entries, old)
         record = record_of(self._whole, self.key, commit_id, old, ledger_of(self.entries))
-        schema = self.document.__schema__
+        record.indexes = {**record.indexes, **own}
         for extension in schema.extensions.values():
             record.indexes = {**record.indexes, **extension.index_keys(self.key, self.whole, old)}
         current_store().route.indexes.keep_only(schema.name, schema.marks)

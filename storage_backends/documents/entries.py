@@ -15,7 +15,8 @@ from typing import Any
 from django.db.models import Q
 from pydantic_core import to_jsonable_python
 
-from storage_backends import keys, limits
+from storage_backends import envelope, keys, limits
+from storage_backends.contract import Record
 from storage_backends.documents import heads
 from storage_backends.documents.declarations import Tally, Unique
 from storage_backends.documents.lookups import parse, passes
@@ -54,6 +55,26 @@ def entries_of(document: BaseDocument) -> Entries:
             for key in reference.keys(document)
         }
     return {id: each for id, each in entries.items() if each}
+
+
+def take_own_keys(schema: Schema, entries: Entries, old: Record | None) -> dict[str, str]:
+    """Move one link of each list out of the entries, and return it as an index key of the record.
+
+    An index key costs far less than a link on Cosmos DB. A position never changes from one to the
+    other, since a query reads them apart and could then miss it.
+    """
+    taken = {}
+    for order in schema.own_lists:
+        name, wanted = str(order.name), entries.get(order.id, {})
+        linked = envelope.ledger_of(old).get(order.id, ())
+        new = (position for position in wanted if position not in linked)
+        own = old.indexes.get(name) if old else None
+        if position := own if own in wanted else next(new, None):
+            taken[name] = position
+            del wanted[position]
+            if not wanted:
+                del entries[order.id]
+    return taken
 
 
 def ledger_of(entries: Entries) -> Ledger:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from storage_backends import keys, retry
-from storage_backends.concurrency import in_parallel
+from storage_backends.concurrency import both, in_parallel
 from storage_backends.contract import IndexEntry, Record, read_page, read_pages
 from storage_backends.documents import heads, records
 from storage_backends.documents.planner import Branch, Plan, Position, sort_key
@@ -83,9 +83,12 @@ def positions(store: Store, plan: Plan, expected: int) -> Iterator[Row]:
 def fetch(store: Store, wanted: Iterator[Row], size: int, details: bool) -> Iterator[Row]:
     """Fill in rows that have only a position and a key, leaving out those whose record is gone."""
     while chunk := list(islice(wanted, size)):
-        found = store.read(partial(_get, store, [row.key for row in chunk]))
-        for position, key, *_ in chunk:
-            if key in found:
+        unread = [row.key for row in chunk if details or not row.value]
+        found = store.read(partial(_get, store, unread))
+        for position, key, value, *_ in chunk:
+            if value and not details:
+                yield Row(position, key, value)
+            elif key in found:
                 record, placement = found[key]
                 yield Row(position, key, record.value, record if details else None, placement)
         size = min(size * 4, LARGEST_DETAILED_READ)
@@ -179,10 +182,10 @@ def _read(
     if details and order.name is None:
         page, cursor = read_page(to.partition.key_range, start, branch.stop, size)
         return [whole(record.key, record) for record in page], cursor
-    index = None if order.each else order.name
-    entries, cursor = read_page(partial(to.partition.index_range, index), start, branch.stop, size)
     if order.each:
-        return [Row(branch.position(at), heads.key_in(link)) for at, _, link in entries], cursor
+        return _read_list(order, branch, start, size, to)
+    index = order.name
+    entries, cursor = read_page(partial(to.partition.index_range, index), start, branch.stop, size)
     if not (details and index):
         return [Row(branch.position(at), key, value) for at, key, value in entries], cursor
     found = to.partition.get_many([entry.key for entry in entries])
@@ -192,6 +195,28 @@ def _read(
         # It may have gone, or left this range, between the two reads.
         if record and branch.start <= record.indexes.get(index, "") < branch.stop
     ], cursor
+
+
+def _read_list(order: Order, branch: Branch, start: str, size: int, to: Destination) -> _Chunk:
+    """Read an index on a list: its links, and beside them the keys that records have themselves."""
+
+    def read(index: str | None, omitted: str) -> _Chunk:
+        listing = partial(to.partition.index_range, index)
+        bounds = start.removeprefix(omitted), branch.stop.removeprefix(omitted)
+        entries, cursor = read_page(listing, *bounds, size)
+        return [
+            Row(branch.position(omitted + at), *((key, value) if index else (heads.key_in(value),)))
+            for at, key, value in entries
+        ], cursor and omitted + cursor
+
+    links = partial(read, None, "")
+    if not order.has_own_keys:
+        return links()
+    chunks = both(links, partial(read, order.name, order.prefix), when=to.placement.remote)
+    cursor = min((cursor for _, cursor in chunks if cursor), default=None)
+    found = {row.position: row for rows, _ in chunks for row in rows}
+    reached = (at for at in sorted(found) if not cursor or at < branch.position(cursor))
+    return [found[at] for at in reached], cursor
 
 
 def _sort(store: Store, plan: Plan, after: Position | None) -> Iterator[Row]:

@@ -85,6 +85,11 @@ class Order:
     id: str = ""
     prefix: str = ""
 
+    @property
+    def has_own_keys(self) -> bool:
+        """Say whether records can have keys in this index themselves, which takes a plain name."""
+        return len(name := str(self.name)) <= limits.INDEX_NAME_LENGTH and name.isascii()
+
 
 def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(each, kind) for each in value)
@@ -246,6 +251,9 @@ class Schema:
         orders = [self._order(index) for index in self._with_implied(getattr(meta, "indexes", ()))]
         self.indexes = [order for order in orders if not order.each]
         self.lists = [order for order in orders if order.each]
+        # The indexes on lists in which a record has one key itself, as far as the limits allow.
+        room = max(0, limits.INDEXES - len(self.indexes))
+        self.own_lists = [order for order in self.lists if order.has_own_keys][:room]
         self.uniques = list(map(self._unique, _constraints(meta)))
         self.totals = list(map(self._tally, getattr(meta, "totals", ())))
         self.has_entries = bool(self.lists or self.uniques or self.totals or self.guarded)
@@ -469,7 +477,7 @@ class Schema:
                 f"the index {index.name} needs a name of at most {limits.INDEX_NAME_LENGTH} "
                 "ASCII characters"
                 for index in self.indexes
-                if len(name := str(index.name)) > limits.INDEX_NAME_LENGTH or not name.isascii()
+                if not index.has_own_keys
             ),
         ]
         if len(self.indexes) > limits.INDEXES:

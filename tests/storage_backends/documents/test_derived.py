@@ -292,7 +292,26 @@ def test_replacing_twenty_tags_fits_one_commit(on_each_engine):
         bill.tags = [f"{name}{at}" for at in range(20)]
         bill.save()
     assert set(cells(Bill, 1)) == {(tag,) for tag in bill.tags}
-    assert len(stored(heads.LINKS)) == 20
+    assert len(stored(heads.LINKS)) == 19
+
+
+def test_one_element_needs_no_link_and_none_moves_between_a_link_and_its_record(on_each_engine):
+    payer = saved(Payer())
+    bill = saved(Bill(payer=payer, tags=["m"]))
+    for tags, linked in [("am", "a"), ("a", "a"), ("az", "a"), ("z", ""), ("", "")]:
+        bill.tags = list(tags)
+        bill.save()
+        assert [link.key.split("!")[4] for link in stored(heads.LINKS)] == list(linked)
+        found = [tag for tag in "amz" if list(Bill.objects.filter(tags__contains=tag))]
+        assert found == list(tags)
+    # Runs of links and of records' own keys, on pages that end inside each.
+    ids = [saved(Bill(payer=payer, tags=["a", "t"] if n % 5 < 3 else ["t"])).pk for n in range(9)]
+    query, found, cursor = Bill.objects.filter(tags__contains="t"), [], ""
+    while cursor is not None:
+        page = query.page(2, after=cursor or None)
+        found, cursor = found + [each.pk for each in page.items], page.next
+    assert (found, query.count()) == ([each.pk for each in query], 9)
+    assert sorted(found) == ids
 
 
 def test_an_edit_that_changes_no_total_leaves_the_head_alone(on_sqlite):

@@ -240,6 +240,7 @@ class Accounts(World):
         claimed = sorted(each["key"] for each in under(heads.CLAIMS).values())
         require(claimed == sorted(holders), "The claims differ from the holders.")
         linked = Counter(each["key"] for each in under(heads.LINKS).values())
+        linked.update(key for key in charges if "charge.tags" in records[key].indexes)
         wanted = Counter(key for key, each in charges.items() for _ in each["tags"])
         require(linked == wanted, "The links differ from the tags.")
 

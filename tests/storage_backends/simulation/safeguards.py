@@ -103,9 +103,14 @@ def heads_are_swept(patch):
 
 def fence_before_the_sweep(patch):
     """The heads are cleared while the old fence still stands."""
-    patch.setattr(
-        Slot, "advance", lambda slot, term: slot.clear_heads(term) or slot.advance_fence(term)
-    )
+
+    def advance(slot, term):
+        slot.clear_heads(term)
+        # The closer stalls here, as any may.
+        slot.placement.network.scheduler.sleep(0.05)
+        return slot.advance_fence(term)
+
+    patch.setattr(Slot, "advance", advance)
 
 
 def every_closer_sweeps(patch):
@@ -182,8 +187,8 @@ AGAINST_ROLLBACKS = {
 # The same, for histories with heads.
 FOR_HEADS = {
     heads_are_swept: ("A closed term", 0),
-    fence_before_the_sweep: ("A closed term", 4),
-    every_closer_sweeps: ("A closed term", 3),
+    fence_before_the_sweep: ("A closed term", 0),
+    every_closer_sweeps: ("A closed term", 0),
     only_the_fence_gives_a_term: ("A closed term", 0),
     no_term_during_a_move: ("A write would be lost", 0),
     head_is_conditional: ("A closed term", 62),

@@ -76,6 +76,10 @@ def is_built(tenant):
     return all(map(indexes.is_complete, Declared.__schema__.marks))
 
 
+def tagged(tag):
+    return len(list(Declared.objects.filter(tags__contains=tag)))
+
+
 def test_declarations_hold_before_their_backfill_and_after_it(profile, acme, worker):
     with acme.enter():
         bulk_save(Plain(id=id, seat=f"s{id}", tags=["x"]) for id in (1, 2, 7))
@@ -84,7 +88,7 @@ def test_declarations_hold_before_their_backfill_and_after_it(profile, acme, wor
         assert saved(Declared(seat="new", tags=["x"])).id == 8
     with upgraded(worker), acme.enter():
         assert is_built(acme.tenant)
-        assert (cells(Declared, 0), len(stored(heads.LINKS))) == ({("x",): (4,)}, 4)
+        assert (cells(Declared, 0), tagged("x")) == ({("x",): (4,)}, 4)
         assert sorted(each.serial for each in Declared.objects) == [1, 2, 3, 4]
         with pytest.raises(Duplicate):
             Declared(seat="s7").save()
@@ -103,7 +107,7 @@ def test_code_that_lacks_declarations_strikes_them_and_leaves_nothing_twice(acme
     with upgraded(worker), acme.enter():
         assert is_built(acme.tenant)
         assert cells(Declared, 0) == {("x",): (1,), ("y",): (1,)}
-        assert (len(stored(heads.CLAIMS)), len(stored(heads.LINKS))) == (3, 2)
+        assert (len(stored(heads.CLAIMS)), tagged("x"), tagged("y")) == (3, 1, 1)
         assert saved(Declared(seat="d")).id == 21
 
 
