@@ -3,7 +3,7 @@ import platform
 import time
 from argparse import ArgumentParser
 
-from benchmarks import azure, features, moves, neighbours, tenancy, web
+from benchmarks import azure, features, moves, neighbours, tenancy, units, web
 from benchmarks.rig import Rig
 
 SECTIONS = {
@@ -11,6 +11,7 @@ SECTIONS = {
     "tenancy": tenancy.run,
     "moves": moves.run,
     "azure": azure.run,
+    "units": units.run,
     "neighbours": neighbours.run,
     "features": features.run,
 }
