@@ -23,8 +23,10 @@ def run(rig):
         server.call("inside.units.set_up", str(rig.directory / settings), storage, cosmos)
         return server
 
-    def measure(name, server, *call, target=""):
-        figures = server.call(*call, rig.size(mix.ISSUES), max(20, int(mix.ROUNDS * rig.scale)))
+    def measure(name, server, *call, target="", rounds=mix.ROUNDS):
+        figures = server.call(
+            *call, max(60, int(mix.ISSUES * rig.scale)), max(6, int(rounds * rig.scale))
+        )
         row(name, *(f"{each:.1f}" for each in figures.values()), target)
 
     storage = rig.enter_context(azurite(rig.directory / "units-azurite", in_memory=True))
@@ -47,6 +49,6 @@ def run(rig):
     measure("Tracker", tracker, through_api, "Tracker", "cosmos", target="≤ 15, and ≤ plain")
     measure("Plain SDK", tracker, plain, cosmos, False)
     measure("Plain SDK, with counts by status and label", tracker, plain, cosmos, True)
-    measure("Invoicing example", invoicing, through_api, "Invoicing", "cosmos")
+    measure("Invoicing example", invoicing, through_api, "Invoicing", "cosmos", rounds=6)
     table("Table Storage entities", *COLUMNS)
     measure("Tracker", tracker, through_api, "Tracker", "tables", target="≤ release 0.1.0")

@@ -13,7 +13,7 @@ from django.db.models import Count
 
 from saas.tracker.documents import Issue, Project
 from saas.tracker.values import OPEN, Status
-from storage_backends import DoesNotExist, Query, gather
+from storage_backends import DoesNotExist, Query, gather, numbers_are_open
 from tenants import Quota, current_tenant
 from tenants.quotas import NEARLY, exclusively
 
@@ -52,6 +52,12 @@ def get_project(key: str) -> Project:
     if project.deleted:
         raise DoesNotExist(f"The project {key} has been deleted.")
     return project
+
+
+def check_project(key: str) -> None:
+    """As get_project(), for a transact() that reads the group's head in any case."""
+    if not numbers_are_open(key):
+        get_project(key)
 
 
 def all_projects() -> list[Project]:

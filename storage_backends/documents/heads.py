@@ -39,8 +39,8 @@ Seen = dict[tuple[str, str], Record | None]
 
 class Head(BaseModel):
     numbers: dict[str, int] = Field(default_factory=dict)
-    # Set by close_numbers().
-    closed: bool = False
+    # True after close_numbers(), and False after restart_numbers().
+    closed: bool | None = None
     # Who has asked other writers to wait, and until what Unix time.
     hold: tuple[str, float] | None = None
     # Grows with each commit that adds a reference, so a deletion can tell that it saw every child.
@@ -152,10 +152,13 @@ def all_heads(store: Store) -> Iterator[tuple[str, Head]]:
 
 
 def read_head(store: Store, group: str, seen: Seen | None = None) -> Head:
-    """Return an encoded group's head, and note its record in `seen`."""
-    placement, record = store.read_slot(
-        slot_of(group), lambda to: (to.placement.id, to.partition.get(HEADS + group))
-    )
+    """Return an encoded group's head: as `seen` has it, or else read now and noted there."""
+
+    def read(to: Destination) -> tuple[str, Record | None]:
+        known = seen.get((to.placement.id, group)) if seen else None
+        return to.placement.id, known or to.partition.get(HEADS + group)
+
+    placement, record = store.read_slot(slot_of(group), read)
     if seen is not None:
         seen[placement, group] = record
     return Head.of(record)

@@ -342,6 +342,15 @@ def restart_numbers(group: object) -> None:
     _set_numbers(group, closed=False)
 
 
+def numbers_are_open(group: object) -> bool:
+    """Say whether a group has had restart_numbers(), and no close_numbers() or restore since.
+
+    Inside transact(), this read takes the place of the one that a number or a total needs.
+    """
+    seen = block.seen if (block := _pending.get()) and block.repeatable else None
+    return read_head(current_store(), keys.part(group), seen).closed is False
+
+
 def _set_numbers(group: object, *, closed: bool) -> None:
     def step(head: Head) -> None:
         head.closed, head.numbers = closed, head.numbers if closed else {}

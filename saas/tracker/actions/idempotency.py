@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 from saas.tracker import legacy
-from saas.tracker.projects import get_project
-from storage_backends import idempotent
+from saas.tracker.projects import check_project, get_project
+from storage_backends import idempotent, transact
 from tenants import Member
 
 T = TypeVar("T")
@@ -13,6 +13,13 @@ T = TypeVar("T")
 
 def create_once(key: str, by: Member, token: str, work: Callable[[], T], *request: object) -> T:
     """Commit `work` in a project, unless this member's request with this token has already."""
+
+    def checked() -> T:
+        check_project(key)
+        return work()
+
+    if not token:
+        return transact(key, checked)
     project = get_project(key)
     if earlier := legacy.created_by(project, by, token, *request):
         return cast(T, earlier)

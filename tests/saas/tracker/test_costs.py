@@ -2,10 +2,12 @@
 
 import pytest
 
+from benchmarks import mix
 from saas.tracker import listing, projects, reading
 from saas.tracker.documents import Issue, Project
 from storage_backends import bulk_save, gather
 from storage_backends.calls import listen
+from tenants import Tenant
 from tests.saas.tracker.clients import ISSUES
 
 
@@ -41,7 +43,7 @@ def test_list_detail_and_create_take_few_round_trips_and_no_member_list(
     requests = [
         (1, 2, lambda: api.get(ISSUES)),
         (1, 2, lambda: api.get(f"{ISSUES}/1")),
-        (3, 2, lambda: api.create(labels=["bug"], assignee="me")),
+        (2, 2, lambda: api.create(labels=["bug"], assignee="me")),
         (1, 3, lambda: browser.get(web)),
         (1, 3, lambda: browser.get(f"{web}issues/1/")),
         (1, 3, lambda: browser.get(f"{web}new/")),
@@ -139,3 +141,22 @@ def test_a_rare_status_is_found_without_a_scan(acme, api):
     with listen((calls := []).append):
         assert api.numbers("status=backlog") == [601]
     assert sum(call.entities for call in calls) < 200
+
+
+def test_a_days_mix_costs_at_most_fifteen_request_units_a_request(cosmos, acme):
+    Tenant.objects.filter(pk=acme.tenant.pk).update(unlimited=True)
+    units = mix.play(mix.Tracker(acme), size=60, rounds=6).averages("request_units")
+    assert units["mix"] <= 15
+    assert all(units[name] > 0 for name in mix.WEIGHTS)
+
+
+def test_a_write_learns_from_the_head_whether_its_project_is_there(api):
+    api.create()
+    with listen((calls := []).append):
+        api.patch(f"{ISSUES}/1", {"status": "done"})
+    # The head, the issue and the commit.
+    assert len(calls) == 3
+    api.delete("projects/WEB")
+    api.patch(f"{ISSUES}/1", {"title": "Changed"}, expect=404)
+    for key in ("WEB", "NONE"):
+        api.post(f"projects/{key}/issues", {"title": "New"}, expect=404)

@@ -187,11 +187,11 @@ AGAINST_ROLLBACKS = {
 # The same, for histories with heads.
 FOR_HEADS = {
     heads_are_swept: ("A closed term", 0),
-    fence_before_the_sweep: ("A closed term", 0),
-    every_closer_sweeps: ("A closed term", 0),
+    fence_before_the_sweep: ("A closed term", 20),
+    every_closer_sweeps: ("A closed term", 1),
     only_the_fence_gives_a_term: ("A closed term", 0),
     no_term_during_a_move: ("A write would be lost", 0),
     head_is_conditional: ("A closed term", 62),
     format_is_raised: ("An older release", 0),
-    receipts_are_read: ("applied twice", 6),
+    receipts_are_read: ("applied twice", 7),
 }
