@@ -56,9 +56,12 @@ def _step(store: Store, documents: Sequence[Any], name: str, how: Any) -> list[A
     plain = how.queryset is None and not how.to_attr
     known = [vars(each).get(PREFETCHED, {}).get(name) if plain else None for each in documents]
     if None in known:
-        known = list(
-            gather(*(partial(list, query.filter(**reference.children(d))) for d in documents))
-        )
+        lookups = [reference.children(each) for each in documents]
+        # Another filter or order might not be served by a range of parents.
+        if how.queryset is None and not (reference.many or reference.source.__schema__.ordering):
+            known = _by_runs(query, reference.field, lookups)
+        else:
+            known = list(gather(*(partial(list, query.filter(**each)) for each in lookups)))
     for parent, children in zip(documents, known, strict=True):
         if how.to_attr:
             vars(parent)[how.to_attr] = children
@@ -67,6 +70,27 @@ def _step(store: Store, documents: Sequence[Any], name: str, how: Any) -> list[A
         for child in () if reference.many else children or ():
             reference.remember(child, vars(child)[reference.field], parent)
     return [child for children in known for child in children or ()]
+
+
+def _by_runs(query: Any, field: str, lookups: Sequence[dict[str, Any]]) -> list[Any]:
+    """Return each lookup's matches, reading one range for parents with consecutive numbers."""
+    wanted = [(tuple(i for i in each.items() if i[0] != field), each[field]) for each in lookups]
+    if any(type(key) is not int for _, key in wanted):
+        return list(gather(*(partial(list, query.filter(**each)) for each in lookups)))
+    found: dict[tuple[Any, int], list[Any]] = {parent: [] for parent in wanted}
+
+    def read(group: Any, first: int) -> list[Any]:
+        last = first
+        while (group, last + 1) in found:
+            last += 1
+        return list(query.filter(**dict(group), **{f"{field}__range": (first, last)}))
+
+    firsts = [(group, key) for group, key in found if (group, key - 1) not in found]
+    runs = gather(*(partial(read, *first) for first in firsts))
+    for (group, _), children in zip(firsts, runs, strict=True):
+        for child in children:
+            found[group, vars(child)[field]].append(child)
+    return [found[parent] for parent in wanted]
 
 
 def _parents(store: Store, children: Sequence[Any], reference: Any) -> list[Any]:

@@ -25,6 +25,7 @@ from storage_backends import (
     restart_numbers,
     transact,
 )
+from storage_backends.calls import listen
 from storage_backends.documents import heads
 from storage_backends.errors import ConditionFailed, ReplyLost
 from storage_backends.routes import IndexStates
@@ -353,3 +354,19 @@ def test_totals_answer_the_same_while_they_are_being_built(on_sqlite, monkeypatc
     assert list(Bill.objects.scan().count_elements("tags")) == [("a", 1), ("b", 2), ("c", 1)]
     with pytest.raises(InvalidQuery, match="not a list"):
         live.count_elements("status")
+
+
+def test_children_of_consecutive_parents_are_prefetched_in_one_range(on_sqlite):
+    payer = saved(Payer())
+    bulk_save(Bill(payer=payer) for _ in range(6))
+    bulk_save(BillItem(bill=number) for number in (3, 1, 6, 4, 1, 5))
+    bills = Bill.objects.filter(number__in=[1, 2, 3, 5, 6]).prefetch_related("billitem_set")
+    with listen((calls := []).append):
+        assert [[item.pk for item in bill.billitem_set] for bill in bills] == [
+            [2, 5],
+            [],
+            [1],
+            [6],
+            [3],
+        ]
+    assert [call.entities for call in calls if call.operation == "range"] == [3, 2]
