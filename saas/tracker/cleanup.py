@@ -14,6 +14,8 @@ from saas.tracker.documents import (
     EarlierText,
     Event,
     Follow,
+    FormerComment,
+    ImportedFields,
     InProject,
     Issue,
     IssueFields,
@@ -21,7 +23,7 @@ from saas.tracker.documents import (
     Project,
 )
 from saas.tracker.values import RESTORABLE_DAYS
-from storage_backends import Conflict, bulk_delete
+from storage_backends import Conflict, bulk_delete, transact
 
 PURGED_A_STEP = 2000
 
@@ -56,13 +58,35 @@ def expire(key: str) -> None:
         # From here on it cannot be restored, so nobody gets back an issue without its comments.
         issue.expired = True
         issue.save()
-        for kind in (Comment, Event, EarlierText, Attachment, Link, Follow):
+        for kind in (
+            Comment,
+            Event,
+            EarlierText,
+            Attachment,
+            Link,
+            Follow,
+            ImportedFields,
+            FormerComment,
+        ):
             bulk_delete(kind.objects.filter(project=key, number=issue.number))
         _remove_links_to(issue)
         if issue.has_sub_issues:
             Issue.objects.filter(project=key, parent=issue.number).update(parent=None)
         issue.delete()
     bulk_delete(Attachment.objects.filter(project=key, number=None, created__lt=month_ago))
+
+
+def fill_comment(key: str, number: int, serial: int) -> Comment | None:
+    """Move a comment's text out of the file that it arrived in."""
+
+    def work() -> Comment | None:
+        comment = Comment.objects.find(project=key, number=number, serial=serial)
+        if comment and comment.file:
+            comment.body, comment.file = comment.whole_text(), None
+            comment.save()
+        return comment
+
+    return transact(key, work)
 
 
 def _remove_links_to(issue: IssueFields) -> None:

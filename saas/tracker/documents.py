@@ -32,6 +32,7 @@ from storage_backends import (
     Sparse,
     StoredAs,
     Total,
+    open_file,
 )
 from tenants import Member
 
@@ -75,6 +76,20 @@ class InProject(Document):
     project: str
 
 
+class Origin(BaseModel, frozen=True):
+    """What imports know of an issue, to find changes in a later file and to be undone."""
+
+    # The import that added the issue, and the fingerprints that it left.
+    added_by: str = ""
+    fingerprints: list[str] = []
+    # The last import to change it, and `updated` as that left it.
+    run: str
+    updated: datetime
+    # The marks of the values that files have given it, by field, and of its parent and links.
+    marks: dict[str, str] = {}
+    relations: list[str] = []
+
+
 class IssueFields(InProject):
     number: int = 0
     title: Title
@@ -96,6 +111,8 @@ class IssueFields(InProject):
     has_sub_issues: Sparse[bool] = False
     has_links: Sparse[bool] = False
     has_follows: Sparse[bool] = False
+    has_fields: Sparse[bool] = False
+    origin: Detail[Sparse[Origin | None]] = Field(None, exclude=True)
 
     @property
     def key(self) -> str:
@@ -139,6 +156,13 @@ class Issue(IssueFields):
         entry.save()
 
     @property
+    def imported_fields(self) -> dict[str, str]:
+        """An issue that has none costs no read."""
+        place = {"project": self.project, "number": self.number}
+        fields = ImportedFields.objects.find(**place) if self.has_fields else None
+        return fields.content if fields else {}
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN
 
@@ -177,6 +201,18 @@ class Hierarchy(InProject):
 
     class Meta:
         group = "project"
+
+
+class ImportedFields(InProject):
+    """A row's values that have no other place, by column. They may be as long as a description."""
+
+    number: int
+    content: Detail[dict[str, str]] = Field(default_factory=dict)
+
+    class Meta:
+        group = "project"
+        key = ["number"]
+        search = FindsParent(Issue, ["content"], key=["number"])
 
 
 class Link(InProject):
@@ -228,6 +264,8 @@ class TimelineEntry(InProject):
 class Comment(TimelineEntry):
     body: Detail[Text] = ""
     edited: datetime | None = None
+    # Holds the text for a moment, where it and the issue's description would not fit one commit.
+    file: Sparse[FileName | None] = None
 
     is_comment: ClassVar[bool] = True
 
@@ -235,6 +273,25 @@ class Comment(TimelineEntry):
         group = "project"
         key = ["number", "serial"]
         search = FindsParent(Issue, ["body"], key=["number"])
+
+    def whole_text(self) -> str:
+        if not self.file:
+            return self.body
+        with open_file(self.file) as content:
+            return content.read().decode()
+
+
+class FormerComment(InProject):
+    """What a comment on an imported issue first said, so that no later file brings it back."""
+
+    number: int
+    serial: int
+    mark: str
+    created: datetime
+
+    class Meta:
+        group = "project"
+        key = ["number", "serial"]
 
 
 class FieldChange(BaseModel, frozen=True):

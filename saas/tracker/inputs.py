@@ -42,6 +42,7 @@ ISSUE_READ_ONLY = {
     "created",
     "updated",
     "alias",
+    "imported_fields",
     "comments",
     "revision",
 }

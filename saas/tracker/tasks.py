@@ -53,6 +53,11 @@ def notify_follower(to: str, author: str, key: str, number: int, serial: int) ->
 
 
 @tenant_task
+def fill_comment(key: str, number: int, serial: int) -> None:
+    cleanup.fill_comment(key, number, serial)
+
+
+@tenant_task
 def purge_project(key: str) -> None:
     if cleanup.purge_step(key):
         raise Again

@@ -1,5 +1,6 @@
 """The tracker's vocabulary and limits. Documents, forms and the API all validate with these."""
 
+from datetime import UTC, datetime, time
 from typing import Annotated, Self
 
 from django.db.models import TextChoices
@@ -69,6 +70,11 @@ class Person(BaseModel, frozen=True):
     @classmethod
     def of(cls, member: Member) -> Self:
         return cls(email=member.email, name=member.name[:NAME_LENGTH])
+
+
+def is_day(moment: datetime) -> bool:
+    """Whether this stands for a date with no time, which an import stores as midnight UTC."""
+    return moment.astimezone(UTC).time() == time.min
 
 
 def _upper(value: object) -> object:

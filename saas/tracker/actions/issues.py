@@ -113,10 +113,15 @@ def delete_issue(key: str, number: int, by: Member, revision: str | None = None)
         if revision is not None:
             issue.expect(revision)
         record(issue, by, FieldChange(field="deleted"))
-        DeletedIssue(**_fields(issue), deleted_by=Person.of(by)).save()
-        issue.delete()
+        set_aside(issue, Person.of(by))
 
     transact(key, work)
+
+
+def set_aside(issue: Issue, by: Person) -> None:
+    """Move an issue among the deleted ones, in the open commit."""
+    DeletedIssue(**_fields(issue), deleted_by=by).save()
+    issue.delete()
 
 
 def restore_issue(key: str, number: int, by: Member) -> Issue:

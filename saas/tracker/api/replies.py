@@ -54,6 +54,7 @@ class IssueSummary(Reply):
 
 class IssueOut(IssueSummary):
     body: str
+    imported_fields: dict[str, str]
 
 
 class DeletedIssueOut(IssueSummary):

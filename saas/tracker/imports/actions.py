@@ -1,5 +1,6 @@
 """What a person can do with an import. Pages and the API both come here."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -11,12 +12,15 @@ from saas.tracker.imports.people import People
 from saas.tracker.imports.reading import Mapping, Sheet, Survey, UnreadableFile, survey
 from saas.tracker.imports.reading.problems import quoted
 from saas.tracker.imports.tasks import end_import, run_import
+from saas.tracker.inputs import digest
 from saas.tracker.projects import ISSUES, get_project, with_counts
 from saas.tracker.values import Person
-from storage_backends import atomic, require, save_file, transact
-from tenants import current_member
+from storage_backends import Conflict, require, save_file, transact
+from tenants import Refused, current_member, members
 
 PREVIEWS_KEPT_FOR = timedelta(days=7)
+# How many imports back a mapping is looked for.
+REMEMBERED = 20
 
 
 def find_import(project: str, id: str) -> tuple[Import, ImportSource]:
@@ -28,33 +32,83 @@ def find_import(project: str, id: str) -> tuple[Import, ImportSource]:
 def upload_file(project: str, file: "File[Any]") -> Import:
     """Keep a file for its preview. Raises UnreadableFile, and then keeps nothing."""
     get_project(project)
-    run, source = _store(project, file, survey(Sheet(file, Mapping())))
+    sheet = Sheet(file, Mapping())
+    run, source = _store(project, file, sheet, survey(sheet))
+    source.mapping = _last_mapping(source, file)
     _save(run, source)
     _discard_forgotten(project)
     return run
 
 
-def import_file(project: str, file: "File[Any]", mapping: Mapping) -> tuple[Import, ImportSource]:
+def keep_mapping(source: ImportSource, mapping: Mapping) -> None:
+    """Keep a preview's choices, unless another request has just changed or started it."""
+    source.mapping = mapping
+    with suppress(Conflict):
+        source.save()
+
+
+def import_file(
+    project: str, file: "File[Any]", mapping: Mapping, *, update: bool = False
+) -> tuple[Import, ImportSource]:
     """Start at once, with no preview. Raises Refused, and then keeps nothing."""
-    found = survey(Sheet(file, mapping))
+    found = survey(sheet := Sheet(file, mapping))
     _check_ready(project, mapping, found)
-    run, source = _store(project, file, found)
-    _start(run, source, mapping, found)
+    run, source = _store(project, file, sheet, found)
+    _start(run, source, mapping, found, update)
+    _save(run, source)
     return run, source
 
 
-def start_import(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -> None:
+def start_import(run: Import, mapping: Mapping, found: Survey, *, update: bool) -> None:
     """Start a previewed import. `found` is the survey of its file under this mapping."""
     _check_ready(run.project, mapping, found)
-    _start(run, source, mapping, found)
+
+    def start() -> None:
+        now, source = find_import(run.project, run.id)
+        if now.state == ImportState.PREVIEW:
+            _start(now, source, mapping, found, update)
+            now.save()
+            source.save()
+            run_import.delay(run.project, run.id)
+
+    transact(run.project, start)
+
+
+def discard_preview(project: str, id: str) -> bool:
+    """Discard a preview, and say whether it still was one. An import that has begun goes on."""
+
+    def discard() -> bool:
+        run, source = find_import(project, id)
+        if run.state != ImportState.PREVIEW:
+            return False
+        source.delete()
+        run.delete()
+        return True
+
+    return transact(project, discard)
+
+
+def undo_import(project: str, id: str) -> None:
+    """Begin to take back a finished import. Raises Refused."""
+
+    def undo() -> None:
+        run = Import.objects.get(project=project, id=id)
+        if run.can_undo:
+            run.state, run.undone_by = ImportState.UNDOING, Person.of(current_member())
+            run.save()
+            run_import.delay(project, id)
+        elif run.running or run.state == ImportState.PREVIEW:
+            raise Refused("This import has not ended. Wait for it, or stop it first.")
+        elif not run.undoable:
+            raise Refused("This import has no record of what it added. Delete any such issues.")
+
+    transact(project, undo)
 
 
 def cancel_import(run: Import) -> None:
     """Discard a preview, or stop a running import and keep the issues that it has written."""
     if run.state == ImportState.PREVIEW:
-        with atomic():
-            ImportSource.objects.get(project=run.project, id=run.id).delete()
-            run.delete()
+        discard_preview(run.project, run.id)
     else:
         end_import(run.project, run.id, f"{current_member().name} stopped this import.")
 
@@ -74,35 +128,55 @@ def _check_ready(project: str, mapping: Mapping, found: Survey) -> None:
         ISSUES.check(certainly_new)
 
 
-def _store(project: str, file: "File[Any]", found: Survey) -> tuple[Import, ImportSource]:
+def _store(
+    project: str, file: "File[Any]", sheet: Sheet, found: Survey
+) -> tuple[Import, ImportSource]:
     author = Person.of(current_member())
     run = Import(project=project, filename=(file.name or "")[:120], author=author, rows=found.rows)
-    return run, ImportSource(project=project, id=run.id, upload=save_file(file))
+    layout = digest(*sheet.headings)
+    return run, ImportSource(project=project, id=run.id, upload=save_file(file), layout=layout)
 
 
-def _start(run: Import, source: ImportSource, mapping: Mapping, found: Survey) -> None:
+def _last_mapping(source: ImportSource, file: "File[Any]") -> Mapping:
+    """Return the choices of the latest import that had these columns, as far as they still hold."""
+    runs = Import.objects.filter(project=source.project).page(REMEMBERED).items
+    started = [run.id for run in runs if run.state != ImportState.PREVIEW]
+    sources = ImportSource.objects.filter(project=source.project, id__in=started)
+    if not (last := next((each for each in sources if each.layout == source.layout), None)):
+        return Mapping()
+    chosen = ImportSource.objects.get(project=source.project, id=last.id).mapping
+    emails = {"", *(member.email for member in members())}
+    people = {name: email for name, email in chosen.people.items() if email in emails}
+    mapping = chosen.model_copy(update={"people": people, "encoding": None, "date_order": None})
+    try:
+        # The file's own dates come first.
+        if survey(Sheet(file, mapping)).question:
+            mapping.date_order = chosen.date_order
+    except UnreadableFile:
+        return Mapping()
+    return mapping
+
+
+def _start(
+    run: Import, source: ImportSource, mapping: Mapping, found: Survey, update: bool
+) -> None:
     run.state, run.rows, source.mapping = ImportState.CHECKING, found.rows, mapping
-    _save(run, source)
+    run.update = update
 
 
 def _save(run: Import, source: ImportSource) -> None:
     def save() -> None:
-        if not run.revision:
-            # So that nothing new lands in a project that has been purged meanwhile.
-            require(get_project(run.project))
+        # So that nothing new lands in a project that has been purged meanwhile.
+        require(get_project(run.project))
         run.save()
         source.save()
         if run.running:
             run_import.delay(run.project, run.id)
 
-    if run.revision:
-        with atomic():
-            save()
-    else:
-        transact(run.project, save)
+    transact(run.project, save)
 
 
 def _discard_forgotten(project: str) -> None:
     for run in Import.objects.filter(project=project).scan():
         if run.state == ImportState.PREVIEW and run.created < timezone.now() - PREVIEWS_KEPT_FOR:
-            cancel_import(run)
+            discard_preview(project, run.id)

@@ -24,6 +24,7 @@ class Choices(Schema):
         "", description="Needed only if the file's dates are ambiguous."
     )
     mapping: str = Field("", description="Corrections to the detected mapping, as a JSON object.")
+    update: bool = Field(False, description="Update the issues whose rows have changed.")
 
 
 class ImportOut(Schema):
@@ -35,26 +36,38 @@ class ImportOut(Schema):
     rows: int
     imported: int
     existing: int = Field(description="Rows that the project already had.")
+    changed: int = Field(description="Those among them that differ from their issues.")
+    updated: int
     skipped: int = Field(description="Rows that cannot be imported. Each is among the problems.")
     notices: list[str]
     problems: list[Problem] = Field(description="The first 500.")
     problem_count: int
+    removed: int = Field(description="Issues that undoing has deleted.")
+    reverted: int = Field(description="Earlier issues that undoing has put back as they were.")
+    spared: int = Field(description="Issues that undoing has left, since they had been edited.")
 
 
 @router.post("projects/{key:key}/imports", response={202: ImportOut})
 def create_import(
     request: HttpRequest, key: str, file: File[UploadedFile], choices: Form[Choices]
 ) -> Status[ImportOut]:
-    """Import a CSV file in the background. Rows that were imported before are passed over."""
+    """Import a CSV file or a workbook in the background. No row is added twice."""
     mapping = Mapping.read(choices.mapping)
     mapping.date_order = choices.date_order or mapping.date_order
-    return Status(202, _out(*actions.import_file(key, file, mapping)))
+    return Status(202, _out(*actions.import_file(key, file, mapping, update=choices.update)))
 
 
 @router.get("projects/{key:key}/imports/{id}", response=ImportOut)
 def get_import(request: HttpRequest, key: str, id: str) -> ImportOut:
     """Poll this until `state` is `done` or `failed`."""
     return _out(*actions.find_import(key, id))
+
+
+@router.post("projects/{key:key}/imports/{id}/undo", response={202: ImportOut})
+def undo_import(request: HttpRequest, key: str, id: str) -> Status[ImportOut]:
+    """Take an import back, sparing issues that were edited since. Poll until it is `undone`."""
+    actions.undo_import(key, id)
+    return Status(202, _out(*actions.find_import(key, id)))
 
 
 @router.get("projects/{key:key}/imports/{id}/problems", openapi_extra=CSV)
@@ -70,4 +83,5 @@ def export(request: HttpRequest, key: str, filters: Query[IssueFilter]) -> HttpR
 
 
 def _out(run: Import, source: ImportSource) -> ImportOut:
-    return ImportOut.model_validate({**dict(source), **dict(run), "existing": run.existing})
+    counts = {"existing": run.existing, "skipped": run.left_out}
+    return ImportOut.model_validate(dict(source) | dict(run) | counts)

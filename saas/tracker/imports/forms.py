@@ -21,6 +21,7 @@ Choices = Sequence[tuple[str, Any]]
 
 # Django takes 1,000 fields in a request, and the values need 300 of them.
 COLUMNS_OFFERED = 500
+UNUSED = ("", "extra")
 DATE_ORDERS = [
     ("", "Not set"),
     ("DMY", "Day first: 31/12/2024"),
@@ -31,7 +32,8 @@ DATE_ORDERS = [
 
 class UploadForm(forms.Form):
     file = forms.FileField(
-        label="CSV file", widget=forms.FileInput({"accept": ".csv,.tsv,.txt,text/csv"})
+        label="CSV or Excel file",
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,text/csv"}),
     )
 
 
@@ -60,6 +62,8 @@ class MappingForm(forms.Form):
                 "header_row": layout.header_row,
             },
         )
+        if layout.workbook:
+            del self.fields["encoding"]
         # Each added field's name, to the part of the mapping and the keys in it that it sets.
         self._targets: dict[str, tuple[str, list[str]]] = {}
         self.columns: list[Line] = []
@@ -109,13 +113,15 @@ class MappingForm(forms.Form):
         alike: dict[tuple[str, str], list[int]] = defaultdict(list)
         for column, field in enumerate(sheet.fields):
             alike[sheet.name_of(column), field].append(column)
-        groups = sorted(alike.items(), key=lambda item: not item[0][1])[:COLUMNS_OFFERED]
+        groups = sorted(alike.items(), key=lambda item: item[0][1] in UNUSED)[:COLUMNS_OFFERED]
         for (name, field), columns in groups:
             label = f"{name} (×{len(columns)})" if len(columns) > 1 else name
             keys = [str(column + 1) for column in columns]
             control = self._add("columns", keys, label, [("", "Leave out"), *FIELDS.items()], field)
             example = next(iter(sheet.layout.examples(columns[0])), "")
-            (self.columns if field else self.unused_columns).append(Line(control, example))
+            (self.unused_columns if field in UNUSED else self.columns).append(
+                Line(control, example)
+            )
 
     def _add_values(
         self, part: str, counts: Counter[str], choices: Choices, guess: Callable[[str], str | None]

@@ -1,95 +1,190 @@
-"""A row that is ready to be written, and how to tell that it has been written before."""
+"""A row that is ready to be written, and how it differs from the issue that it already is."""
 
-import re
+import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
-from hashlib import sha256
-from typing import Any
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime
+from functools import cache
+from tempfile import TemporaryFile
+from typing import Any, Literal
 
 from django.utils import timezone
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from saas.tracker.documents import Issue
-from saas.tracker.imports.documents import ImportedRow
+from saas.tracker.history import mark
+from saas.tracker.imports.matching import Identity, Matcher, batches, identify
 from saas.tracker.imports.people import People
-from saas.tracker.imports.reading import IssueRow
+from saas.tracker.imports.reading import IssueRow, Problem, Sheet
+from saas.tracker.imports.reading.mapping import LABEL_FIELDS
+from saas.tracker.values import LinkKind
+
+# What a later file can update, each with the fields of a mapping that give it.
+UPDATED_FROM = {
+    **{name: (name,) for name in ("title", "body", "priority", "assignee", "due")},
+    "status": ("status", "completed", "closed"),
+    "labels": LABEL_FIELDS,
+}
+# What one document holds. Within the limits in characters, only control characters pass it.
+TEXT_BYTES = 415_000
+
+
+class PlannedRelation(BaseModel):
+    kind: LinkKind | Literal["parent"]
+    key: str
+    # The other issue, or the fingerprint of the row that is about to become it.
+    number: int | None = None
+    fingerprint: str = ""
 
 
 class PlannedIssue(BaseModel):
     row: int
-    fingerprint: str
-    # Set when the row looks exported from this very project: the issue's number and creation.
-    origin: tuple[int, datetime] | None
+    # Whoever stores these first adds the issue.
+    fingerprint: str = ""
+    more_fingerprints: list[str] = []
+    key: str = ""
+    day: date | None = None
+    # Set when the row was exported from this very project: the issue's number and creation.
+    origin: tuple[int, datetime] | None = None
+    # The issue that the row already is, and what the row would change in it.
+    number: int | None = None
+    changed: list[str] = []
     # The fields of an Issue, and of each Comment.
     issue: dict[str, Any]
     comments: list[dict[str, Any]]
+    # The places in `comments` of those that the file gives no date.
+    undated: set[int] = set()
+    fields: dict[str, str] = {}
+    relations: list[PlannedRelation] = []
+    marks: dict[str, str] = {}
 
-    def proof(self, issue: Issue, comments: int) -> ImportedRow:
-        return ImportedRow(
-            project=issue.project,
-            fingerprint=self.fingerprint,
-            number=issue.number,
-            comments=comments,
-        )
+    @property
+    def fingerprints(self) -> list[str]:
+        return [self.fingerprint, *self.more_fingerprints]
+
+    def changes_to(self, issue: Issue) -> list[str]:
+        """Return the fields that differ both from the issue and from its last imported row."""
+        earlier = issue.origin.marks if issue.origin else {}
+        return [
+            name
+            for name, now in self.marks.items()
+            if now != earlier.get(name) and self._differs(name, issue)
+        ]
+
+    def _differs(self, name: str, issue: Issue) -> bool:
+        if name == "fields":
+            return not self.fields.items() <= issue.imported_fields.items()
+        converted = name == "body" and issue.body == self.issue["body"]
+        return not converted and self.marks[name] != mark(getattr(issue, name))
 
 
-def earlier_proofs(project: str, rows: Sequence[PlannedIssue]) -> list[ImportedRow | None]:
-    """Return, for each row, the proof that the project already has its issue, if it has."""
-    stored = ImportedRow.objects.filter(
-        project=project, fingerprint__in=[row.fingerprint for row in rows]
-    )
-    proofs = {proof.fingerprint: proof for proof in stored.with_details()}
-    unproved = [row for row in rows if row.origin and row.fingerprint not in proofs]
-    if numbers := [row.origin[0] for row in unproved if row.origin]:
-        issues = Issue.objects.filter(project=project, number__in=numbers)
-        origins = {(issue.number, issue.created): issue for issue in issues}
-        for row in unproved:
-            if row.origin in origins:
-                proofs[row.fingerprint] = row.proof(origins[row.origin], len(row.comments))
-    return [proofs.get(row.fingerprint) for row in rows]
+def plan_issues(
+    project: str, sheet: Sheet, items: Iterable[IssueRow | Problem]
+) -> Iterator[PlannedIssue | Problem]:
+    """Yield the problems, and then each row matched with the project's issues."""
+    planner = _Planner(project, sheet)
+    # No row can be matched before all are known, and a file may not fit in memory.
+    with TemporaryFile() as spool:
+        for item in items:
+            if isinstance(item, Problem):
+                yield item
+            elif len(line := planner.plan(item)) > TEXT_BYTES and _too_large(item):
+                cause = "its text is too large to store. Remove its control characters."
+                yield Problem(row=item.number, message=f"Not imported: {cause}", skipped=True)
+            else:
+                planner.keep(item)
+                spool.write(line + b"\n")
+        spool.seek(0)
+        yield from planner.match(map(PlannedIssue.model_validate_json, spool))
 
 
-def plan_issues(project: str, rows: Iterable[IssueRow], people: People) -> Iterator[PlannedIssue]:
-    now = timezone.now()
-    seen: Counter[str] = Counter()
-    for row in rows:
-        identity = _identity(row)
-        # Rows that look alike are separate issues, so the second is told from the first.
-        seen[identity] += 1
-        created = (row.created or row.updated or now).astimezone(UTC)
-        own_key = re.fullmatch(rf"{project}-(\d{{1,9}})", row.key)
-        yield PlannedIssue(
-            row=row.number,
-            fingerprint=f"{identity}-{seen[identity]}",
-            origin=(int(own_key[1]), created) if own_key else None,
-            issue={
-                **row.model_dump(include={"title", "body", "status", "priority", "labels", "due"}),
-                "alias": row.original_key or row.key,
-                "assignee": people.person(row.assignee),
-                "reporter": people.person(row.reporter),
-                "created": created,
-                "updated": (row.updated or created).astimezone(UTC),
+class _Planner:
+    def __init__(self, project: str, sheet: Sheet) -> None:
+        self.project, self.sheet, self.now = project, sheet, timezone.now()
+        self.person = cache(People(sheet.mapping.people).person)
+        self.mapped = [
+            name
+            for name, fields in UPDATED_FROM.items()
+            if any(sheet.columns[field] for field in fields)
+        ]
+        self.matcher = Matcher(project)
+        self.imported_earlier = cache(self.matcher.number_of)
+        self.identities: list[Identity] = []
+        self.keys: Counter[str] = Counter()
+        self.by_key: dict[str, Identity] = {}
+
+    def plan(self, row: IssueRow) -> bytes:
+        created = (row.created or row.updated or self.now).astimezone(UTC)
+        issue = {
+            **{
+                n: getattr(row, n) for n in ("title", "body", "status", "priority", "labels", "due")
             },
-            comments=[
-                {
-                    "body": comment.text,
-                    "author": people.person(comment.author),
-                    "created": (comment.created or created).astimezone(UTC),
-                }
-                for comment in row.comments
-            ],
+            "alias": row.original_key or row.key,
+            "assignee": self.person(row.assignee),
+            "reporter": self.person(row.reporter),
+            "created": created,
+            "updated": (row.updated or created).astimezone(UTC),
+        }
+        comments = [
+            {
+                "body": comment.text,
+                "author": self.person(comment.author),
+                "created": (comment.created or created).astimezone(UTC),
+            }
+            for comment in row.comments
+        ]
+        parents = [PlannedRelation(kind="parent", key=row.parent)] if row.parent else []
+        # Of the texts as written, so that a preview need convert no markup.
+        marks = {name: mark((issue | {"body": row.written_body})[name]) for name in self.mapped}
+        if row.fields:
+            marks["fields"] = mark(sorted(map(str, row.written_fields)))
+        return to_json(
+            PlannedIssue(
+                row=row.number,
+                issue=issue,
+                comments=comments,
+                undated={at for at, comment in enumerate(row.comments) if not comment.created},
+                fields=row.fields,
+                relations=parents + [PlannedRelation(kind=e.kind, key=e.key) for e in row.links],
+                marks=marks,
+            )
         )
 
+    def keep(self, row: IssueRow) -> None:
+        identity = identify(self.project, row, from_freehold=self.sheet.tool.verbatim)
+        self.identities.append(identity)
+        self.keys[row.key] += 1
+        self.by_key[row.key] = identity
 
-def _identity(row: IssueRow) -> str:
-    """Digest what stays the same when a file is exported or saved again.
+    def match(self, rows: Iterable[PlannedIssue]) -> Iterator[PlannedIssue]:
+        self.matcher.match(self.identities)
+        for identity in self.identities:
+            identity.fingerprints = identity.fingerprints or [secrets.token_hex(16)]
+        for some in batches(zip(rows, self.identities, strict=True)):
+            numbers = [identity.number for _, identity in some if identity.number]
+            known = Issue.objects.filter(project=self.project, number__in=numbers).with_details()
+            issues = {issue.number: issue for issue in known}
+            for row, identity in some:
+                row.fingerprint, *row.more_fingerprints = identity.fingerprints
+                row.key, row.day, row.number = identity.key, identity.day, identity.number
+                if identity.exported and identity.exported[0] == identity.number:
+                    # These came from the issue itself.
+                    row.comments, row.relations, row.fields = [], [], {}
+                for relation in row.relations:
+                    self.resolve(relation)
+                if row.number in issues:
+                    row.changed = row.changes_to(issues[row.number])
+                yield row
 
-    Stored fingerprints depend on this, so it must not change.
-    """
-    # The day only, since spreadsheets drop seconds.
-    day = row.created.date() if row.created else None
-    # A key and a creation day name an issue even after its text is edited. Less does not.
-    rest = () if row.key and day else (row.body, row.due)
-    parts = [str(part or "") for part in (row.key, row.title, day, *rest)]
-    return sha256("\0".join(parts).encode()).hexdigest()[:32]
+    def resolve(self, relation: PlannedRelation) -> None:
+        if self.keys[relation.key] == 1:
+            other = self.by_key[relation.key]
+            relation.number, relation.fingerprint = other.number, other.fingerprints[0]
+        elif not self.keys[relation.key]:
+            relation.number = self.imported_earlier(relation.key)
+
+
+def _too_large(row: IssueRow) -> bool:
+    texts = [row.body, row.fields, *(comment.text for comment in row.comments)]
+    return any(len(to_json(text)) > TEXT_BYTES for text in texts)

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from saas.tracker.imports.checking import check_file
 from saas.tracker.imports.documents import Import, ImportSource, ImportState
+from saas.tracker.imports.linking import link_some
+from saas.tracker.imports.undoing import undo_some
 from saas.tracker.imports.writing import write_some
 from storage_backends import Conflict, DoesNotExist, transact
 from tenants import Again, Refused, tenant_task
@@ -14,14 +16,18 @@ def run_import(project: str, id: str) -> None:
     # The import was stopped, another worker has it, or the project has been deleted.
     with suppress(Conflict, DoesNotExist):
         run = Import.objects.get(project=project, id=id)
-        if not run.running:
+        if not run.busy:
             return
         source = ImportSource.objects.get(project=project, id=id)
         try:
-            if run.state == ImportState.CHECKING:
+            if run.state == ImportState.UNDOING:
+                undo_some(run)
+            elif run.state == ImportState.CHECKING:
                 check_file(run, source)
             elif run.position < run.importable:
                 write_some(run, source)
+            elif run.related and run.linked < run.importable:
+                link_some(run, source)
             else:
                 end_import(project, id)
                 return
@@ -40,7 +46,7 @@ def give_up(project: str, id: str) -> None:
 def resume_imports(project: str) -> None:
     """Resume running imports that have no task, as after a restore from an export."""
     for run in Import.objects.filter(project=project):
-        if run.running:
+        if run.busy:
             run_import.delay(project, run.id)
 
 

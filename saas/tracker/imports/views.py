@@ -1,7 +1,6 @@
 """Import in the browser: upload, preview, progress. And the export's download."""
 
-from contextlib import suppress
-
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -15,7 +14,7 @@ from saas.tracker.imports.preview import preview_of
 from saas.tracker.imports.reading import Mapping, UnreadableFile, limits
 from saas.tracker.listing import IssueFilter
 from saas.tracker.projects import get_project
-from storage_backends import Conflict, open_file
+from storage_backends import open_file
 from tenants import Refused, Role, requires
 
 RECENT = 10
@@ -47,7 +46,7 @@ def detail(request: HttpRequest, key: str, id: str) -> HttpResponse:
 @require_safe
 def progress(request: HttpRequest, key: str, id: str) -> HttpResponse:
     run = Import.objects.get(project=key, id=id)
-    if not run.running:
+    if not run.busy:
         return HttpResponseClientRefresh()
     return render(request, "tracker/imports/bar.html", {"run": run})
 
@@ -57,6 +56,22 @@ def progress(request: HttpRequest, key: str, id: str) -> HttpResponse:
 def cancel(request: HttpRequest, key: str, id: str) -> HttpResponse:
     actions.cancel_import(Import.objects.get(project=key, id=id))
     return redirect("import-upload", key)
+
+
+@requires(Role.MEMBER)
+@require_POST
+def discard(request: HttpRequest, key: str, id: str) -> HttpResponse:
+    if actions.discard_preview(key, id):
+        return redirect("import-upload", key)
+    messages.warning(request, "This import had already been started, so it was not discarded.")
+    return redirect("import", key, id)
+
+
+@requires(Role.MEMBER)
+@require_POST
+def undo(request: HttpRequest, key: str, id: str) -> HttpResponse:
+    actions.undo_import(key, id)
+    return redirect("import", key, id)
 
 
 @requires(Role.MEMBER)
@@ -74,24 +89,24 @@ def export(request: HttpRequest, key: str) -> HttpResponseBase:
 def _preview(request: HttpRequest, run: Import, source: ImportSource) -> HttpResponse:
     assert source.upload
     # The page carries the choices made so far, so its requests cannot overwrite each other's.
-    mapping, refusal = Mapping.read(request.POST.get("mapping", "")), ""
+    mapping = Mapping.read(request.POST["mapping"]) if "mapping" in request.POST else source.mapping
+    update, refusal = "update" in request.POST, ""
     with open_file(source.upload) as file:
-        preview = preview_of(file, mapping)
+        preview = preview_of(run.project, file, mapping)
         form = MappingForm(preview, request.POST or None)
         if form.is_valid():
             try:
                 if (corrected := form.mapping()) != mapping:
-                    preview = preview_of(file, corrected)
+                    preview = preview_of(run.project, file, corrected)
+                    actions.keep_mapping(source, corrected)
                 if "start" in request.POST:
-                    with suppress(Conflict):  # A double click.
-                        actions.start_import(run, source, corrected, preview.found)
+                    actions.start_import(run, corrected, preview.found, update=update)
                     return redirect("import", run.project, run.id)
             except Refused as error:
                 refusal = str(error)
             form = MappingForm(preview)
-    return _page(
-        request, run.project, "preview", run=run, preview=preview, form=form, refusal=refusal
-    )
+    context = {"run": run, "preview": preview, "form": form, "refusal": refusal, "update": update}
+    return _page(request, run.project, "preview", **context)
 
 
 def _page(request: HttpRequest, key: str, name: str, **context: object) -> HttpResponse:

@@ -13,7 +13,7 @@ from saas.tracker import history, values
 from saas.tracker.directory import roster, today
 from saas.tracker.documents import FieldChange, Issue, random_id
 from saas.tracker.projects import Overview
-from saas.tracker.values import OPEN, LinkKind, Person, Priority, Status
+from saas.tracker.values import OPEN, LinkKind, Person, Priority, Status, is_day
 from tenants import Member, Role, current_member, members
 
 register = template.Library()
@@ -148,7 +148,12 @@ def avatar(person: Person | None) -> str:
 
 @register.filter
 def moment(when: datetime) -> str:
-    """Show a date, which shell.js turns into the reader's own time."""
+    """Show a date, which shell.js turns into the reader's own time. A bare day stays as it is."""
+    if is_day(when):
+        day = when.date()
+        return format_html(
+            '<time datetime="{}">{}</time>', day.isoformat(), f"{day.day} {day:%b %Y}"
+        )
     return format_html('<time datetime="{}" data-relative>{}</time>', when.isoformat(), when.date())
 
 

@@ -32,6 +32,19 @@ class Importer:
         self.worker.run()
         return self.state(id)
 
+    def undo(self, id):
+        assert self.api.post(f"{self.url}imports/{id}/undo").status_code == 202
+        self.worker.run()
+        return self.state(id)
+
+    def send(self, method, path, **body):
+        response = getattr(self.api, method)(self.url + path, body, content_type="application/json")
+        assert response.status_code < 300, response.content
+        return response
+
+    def get(self, path):
+        return self.api.get(self.url + path).json()
+
     def export(self, query="status=all"):
         return self.api.get(f"{self.url}export?{query}").getvalue()
 

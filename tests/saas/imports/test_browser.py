@@ -23,7 +23,7 @@ def open_upload_page(page, demo):
 
 def upload(page, content):
     file = {"name": "launch.csv", "mimeType": "text/csv", "buffer": content.encode()}
-    page.get_by_label("CSV file").set_input_files(file)
+    page.get_by_label("CSV or Excel file").set_input_files(file)
     page.get_by_role("button", name="Upload and preview").click()
 
 

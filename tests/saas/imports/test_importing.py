@@ -32,7 +32,8 @@ def test_an_issue_gets_a_new_number_and_keeps_everything_else(web):
     assert result["notices"] == []
     issue, (comment,) = web.issues()[1], web.comments()
     assert (issue.key, issue.alias, issue.body) == ("WEB-2", "OLD-7", "Takes\nages")
-    assert (issue.status, issue.priority, issue.labels) == ("in_progress", "high", ["api", "speed"])
+    assert (issue.status, issue.priority) == ("in_progress", "high")
+    assert issue.labels == ["api", "speed", "S1"]
     assert (issue.assignee.email, issue.reporter) == ("owner@acme.example", Person(name="Tester"))
     assert issue.created == datetime(2026, 2, 4, 16, 37, tzinfo=UTC)
     assert (issue.updated.day, issue.due, issue.comments) == (5, date(2026, 3, 1), 1)

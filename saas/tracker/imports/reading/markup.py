@@ -7,7 +7,7 @@ from functools import cached_property
 
 # A file starts with this much CPU time for its markup, and each character earns more. Ordinary
 # text takes a fraction of that. Brackets that never close take time by the square of their number.
-SECONDS, SECONDS_A_CHARACTER = 5.0, 0.0002
+SECONDS, SECONDS_A_CHARACTER = 1.0, 0.00003
 
 _HTML = re.compile(r"</(div|p|span|[biua]|strong|em|li|h\d|td|pre|code)>|<(br|img)\b", re.I)
 

@@ -83,14 +83,18 @@ class IssueRow(BaseModel):
     links: list[RowLink] = []
     # The values that have no other place, by the name of their column.
     fields: dict[str, str] = {}
-    # The row's values and its description as written, whatever the mapping and the markup.
+    # The row's values, description and fields as written, whatever the mapping and the markup.
     cells: list[str] = []
     written_body: str = ""
+    written_fields: list[tuple[str, str]] = []
 
 
-def read_rows(sheet: Sheet, found: Survey) -> Iterator[IssueRow | Problem]:
-    """Yield, for each row of the file, its problems and then the row, unless it is skipped."""
-    reader = _Reader(sheet, found)
+def read_rows(sheet: Sheet, found: Survey, *, convert: bool = True) -> Iterator[IssueRow | Problem]:
+    """Yield, for each row of the file, its problems and then the row, unless it is skipped.
+
+    Converting markup can take long, so a web request passes `convert=False`.
+    """
+    reader = _Reader(sheet, found, convert)
     for number, cells in sheet.records():
         try:
             row = reader.read(number, cells)
@@ -115,10 +119,10 @@ class _Skip(Exception):
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, found: Survey) -> None:
+    def __init__(self, sheet: Sheet, found: Survey, convert: bool) -> None:
         self.sheet = sheet
         self.found = found
-        self.markup = Markup(sheet.tool.markup, found.accounts)
+        self.markup = Markup(sheet.tool.markup if convert else "", found.accounts)
         self.widest = max(len(sheet.headings), sheet.layout.usual_width)
         mapped = (i for i, name in enumerate(sheet.fields) if name not in ("", "extra"))
         # Some tools leave out the empty cells at the end of a row, and a workbook always does.
@@ -129,6 +133,7 @@ class _Reader:
         self.notes: list[str] = []
         # The columns whose values this row keeps as imported fields.
         self.kept: set[int] = set()
+        self.written_fields: list[tuple[str, str]] = []
 
     def read(self, number: int, cells: list[str]) -> IssueRow:
         self.cells, self.notes, self.kept = cells, [], set()
@@ -162,6 +167,7 @@ class _Reader:
             fields=self.fields(),
             cells=[value for i in range(len(cells)) if (value := self.sheet.cell(cells, i))],
             written_body=written_body,
+            written_fields=self.written_fields,
         )
 
     def keep(self, *fields: str) -> None:
@@ -407,8 +413,10 @@ class _Reader:
             if (exported := split_fields(value)) is None:
                 self.kept.add(column)
             named += (exported or {}).items()
+        self.written_fields = named.copy()
         for column in sorted(self.kept):
             if value := self.sheet.cell(self.cells, column):
+                self.written_fields.append((plain_name(self.sheet.name_of(column)), value))
                 if self.markup.syntax == "html" and len(value) <= TEXT_LENGTH:
                     value = self.markdown("a field", value) or value
                 named.append((plain_name(self.sheet.name_of(column)), value))
