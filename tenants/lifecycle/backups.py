@@ -47,6 +47,8 @@ def backups_of(tenant: Tenant) -> list[Backup]:
 
 def back_up_now(tenant: Tenant) -> None:
     """Do a worker's job in this process, and wait for it. Raises Refused."""
+    if tenant.state == Tenant.State.LOST:
+        raise Refused("No store holds this workspace. `tenant reconcile` says what to do.")
     began = timezone.now()
     back_up.enqueue(tenant)
     while job := tenant.jobs.filter(task=back_up.name, failed=None).first():

@@ -226,7 +226,11 @@ class Case:
             yield Finding(tenant.slug, "Its store says that it was deleted, which is now finished.")
         else:
             command = f"tenant delete {tenant.slug} --confirm {tenant.slug} --now"
-            text = f"No store holds it. Bring its storage back, or if it was deleted, `{command}`."
+            text = (
+                f"No store holds it. Bring its storage back, or `tenant restore-backup "
+                f"{tenant.slug} --as SLUG --members`. If it was deleted, `{command}`, "
+                "which erases its backups too."
+            )
             yield Finding(tenant.slug, text, True)
 
     def _enter(self) -> None:

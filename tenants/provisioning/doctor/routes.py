@@ -1,7 +1,5 @@
 """Whether the catalog agrees with the stores, as it may not after a restore."""
 
-from django.db.models import Q
-
 from storage_backends import Unavailable, arbiter
 from tenants.errors import Refused
 from tenants.models import Placement, Route, Tenant
@@ -17,11 +15,13 @@ def check_routes() -> None:
     # The second look tells a disagreement from a change that was under way.
     suspects = [route.pk for route in routes.iterator() if _disagrees(route)]
     slugs = [route.tenant.slug for route in routes.filter(pk__in=suspects) if _disagrees(route)]
-    unclaimed = Q(state=Tenant.State.ACTIVE, suspended=True, memberships=None)
-    unfinished = Q(state=Tenant.State.LOST) | unclaimed
-    slugs += Tenant.objects.filter(unfinished).values_list("slug", flat=True)
+    tenants = Tenant.objects.values_list("slug", flat=True)
+    slugs += tenants.filter(state=Tenant.State.LOST)
     if slugs:
         raise Refused(f"The stores say otherwise of {_some(slugs)}. {REMEDY}")
+    if unowned := [*tenants.filter(state=Tenant.State.ACTIVE, suspended=True, memberships=None)]:
+        adopt = "Run `manage.py tenant adopt SLUG --owner EMAIL`."
+        raise Refused(f"Recovered workspaces have no owner: {_some(unowned)}. {adopt}")
 
 
 def check_placements(timeout: float) -> None:

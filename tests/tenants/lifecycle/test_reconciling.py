@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -20,6 +21,7 @@ from tenants.lifecycle import erasure, restores
 from tenants.lifecycle.creation import prepare_tenant, register_tenant
 from tenants.lifecycle.deeds import record_new_placements
 from tenants.lifecycle.exports import export_to
+from tenants.lifecycle.reconciliation import reconcile
 from tenants.models import Job, Move, Placement, Pool, Route
 from tenants.moves import tasks
 from tenants.moves.actions import cancel_move, start_move
@@ -227,6 +229,7 @@ def test_a_lost_catalog_gets_every_workspace_back_closed(acme, neighbour, worker
     assert set(Placement.objects.values_list("pk", "tier", "pool")) == places
     assert (Pool.objects.get(used=2), Tenant.objects.get(slug="acme").name)[1] == "Acme & Sons"
     assert {tenant.status for tenant in Tenant.objects.all()} == {"suspended"}
+    assert "tenant adopt" in faults()[0]
     with pytest.raises(CommandError, match="not an email address"):
         tenant_command("adopt", "acme", "--owner", "nobody")
     for slug in kept:
@@ -280,6 +283,22 @@ def test_storage_that_comes_back_is_found_again(acme, tmp_path):
     assert acme.browser().get(acme.url()).status_code == 503
     (tmp_path / "away").rename(folder)
     assert (needing_a_person(), content("acme")) == ([], kept)
+
+
+def test_a_workspace_whose_storage_is_lost_is_pointed_to_its_backup(acme, tmp_path):
+    acme.move("gold")
+    kept = save_card("acme", 1)
+    tenant_command("backup", "acme")
+    [folder] = tmp_path.rglob(Route.objects.get().source_id)
+    drop_database(tmp_path / "none")
+    shutil.rmtree(folder)
+    [finding] = reconcile(0)
+    assert "`tenant restore-backup acme --as SLUG --members`" in finding.text
+    assert "erases its backups" in finding.text
+    with pytest.raises(CommandError, match="No store holds"):
+        tenant_command("backup", "acme")
+    tenant_command("restore-backup", "acme", "--as", "again", "--members")
+    assert content("again") == kept
 
 
 def test_a_second_copy_is_kept_until_a_person_discards_it(worker):
