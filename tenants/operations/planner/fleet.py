@@ -20,8 +20,16 @@ from tenants.operations.history import sums
 from tenants.operations.metering import span_start
 from tenants.operations.models import Footprint, Usage
 from tenants.stores.conf import Stores
+from tenants.tiers import all_tiers
 
 MOST_KINDS = 200
+
+
+def azure_regions() -> list[str]:
+    """Return the regions to plan for. The embedded engine's `local` is none of Azure's."""
+    regions = Stores.get().regions
+    embedded = regions == ["local"] and all(tier.engine == "sqlite" for tier in all_tiers())
+    return ["eastus"] if embedded else regions
 
 
 def _amount(default: Any = ..., least: float = 0) -> Any:
@@ -48,7 +56,7 @@ class Kind(BaseModel, frozen=True, allow_inf_nan=False):
 
     @property
     def home(self) -> str:
-        return self.region or Stores.get().regions[0]
+        return self.region or azure_regions()[0]
 
     @property
     def transactions(self) -> float:

@@ -12,10 +12,10 @@ from django.utils.text import slugify
 from tenants.isolation import MODELS
 from tenants.operations.cost.prices import PriceSheet, Shape
 from tenants.operations.models import Price
-from tenants.operations.planner.fleet import Kind
+from tenants.operations.planner.fleet import Kind, azure_regions
 from tenants.operations.planner.forecast import Forecast, forecast
 from tenants.profiles import PROFILES
-from tenants.stores.conf import Azure, Stores
+from tenants.stores.conf import Azure
 from tenants.tiers import UNITS, Throughput, Tier, all_tiers
 
 # Requests a second: room for a few people at work, however quiet their average.
@@ -150,7 +150,7 @@ def _described(result: Forecast, sheet: PriceSheet) -> dict[str, Any]:
             }
         )
     settings = {
-        "REGIONS": list(dict.fromkeys([*Stores.get().regions, *regions])),
+        "REGIONS": list(dict.fromkeys([*azure_regions(), *regions])),
         "TIERS": list(tiers.values()),
     }
     conf = Azure.get()

@@ -60,6 +60,12 @@ def test_idle_fleet_on_each_of_the_eight_models(command):
     assert found[-1]["limit"] == "250 storage accounts in a region"
 
 
+def test_settings_planned_on_the_embedded_engine_name_only_azure_regions():
+    settings = plan([kind(10), kind(1, region="westeurope")])["mix"]["settings"]
+    assert settings["REGIONS"] == ["eastus", "westeurope"]
+    assert sorted(tier["regions"] for tier in settings["TIERS"]) == [["eastus"], ["westeurope"]]
+
+
 def test_an_edited_price_and_the_deployments_own_tier_are_used(configure):
     configure(TIERS=[tier_for("cosmos", "container")])
     Price.objects.create(item="cosmos_manual", amount=1)
