@@ -131,7 +131,8 @@ def assert_content_kept(url, facts, slug, token=None, source=None):
         titles = [issue["title"] for issue in facts["issues"][source]]
         assert [issue["title"] for issue in json.loads(issues)["items"]] == titles
     else:
-        assert json.loads(issues)["items"] == facts["issues"][source]
+        expected = [each | {"parent": None} for each in facts["issues"][source]]
+        assert json.loads(issues)["items"] == expected
     if source == "demo-free":
         file = api.get(f"{project}/attachments/{facts['attachment']}")
         assert file.text == "Kept since 0.1.0\n"
