@@ -1,5 +1,6 @@
 """Data as each format stored it. Never change these fixtures: add new ones beside them."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime
@@ -27,7 +28,7 @@ from storage_backends.files.local import LocalFiles
 from storage_backends.routes import ResolvedRoute
 from storage_backends.sqlite import SQLitePlacement
 from storage_backends.store import Store, activate
-from tenants import Tenant, enter
+from tenants import Role, Tenant, enter
 from tests.support.commands import tenant_command
 
 FORMATS = Path(__file__).with_name("formats")
@@ -114,3 +115,17 @@ def test_an_archive_of_each_format_can_be_restored(db, format, check):
     with enter(Tenant.objects.get(slug="old")) as tenant:
         assert tenant.name == "Pinned"
         check()
+
+
+def test_a_backup_of_format_1_can_be_restored_without_its_catalog(db, configure, tmp_path):
+    configure(BACKUP_DIRECTORY=shutil.copytree(FORMATS / "backups-1", tmp_path / "pinned"))
+    [vault] = (FORMATS / "backups-1").iterdir()
+    tenant_command("restore-backup", vault.name, "--as", "old", "--members")
+    with enter(Tenant.objects.get(slug="old")) as tenant:
+        assert (tenant.name, tenant.requires_second_factor) == ("Pinned (restored)", True)
+        assert dict(tenant.memberships.values_list("email", "role")) == {
+            "owner@example.com": Role.OWNER,
+            "viewer@example.com": Role.VIEWER,
+        }
+        check_content()
+        check_parts()
