@@ -17,6 +17,8 @@ class Member:
     role: Role
     # Where to write to them today.
     contact: str
+    # The membership's id. Pass this to a task, whose arguments wait in the catalog.
+    id: int = 0
 
     @classmethod
     def of(cls, membership: Membership) -> "Member":
@@ -24,7 +26,7 @@ class Member:
         name = user.get_full_name() if hasattr(user, "get_full_name") else ""
         own = "" if membership.awaits_proof else getattr(user, user.get_email_field_name(), "")
         contact = own or membership.email
-        return cls(membership.email, name or contact, Role(membership.role), contact)
+        return cls(membership.email, name or contact, Role(membership.role), contact, membership.pk)
 
     def require(self, role: Role) -> None:
         if self.role < role:

@@ -8,36 +8,38 @@ from saas.tracker.following import followers
 from saas.tracker.reading import get_issue
 from saas.tracker.values import OPEN, Status
 from storage_backends import DoesNotExist
-from tenants import Again, members, tenant_task
+from tenants import Again, Member, members, tenant_task
 
 
 @tenant_task
-def notify(to: str, author: str, assigned: bool, key: str, number: int, serial: int) -> None:
+def notify(to: int, author: int, assigned: bool, key: str, number: int, serial: int) -> None:
     """Mail a member about an issue, or with a serial one of its comments, if both still exist.
 
-    The text is read here, since a task's arguments wait in the catalog.
+    Members go by their ids and the text is read here, since a task's arguments wait in the catalog.
     """
-    people = {member.email: member for member in members()}
+    people = {member.id: member for member in members()}
     with suppress(DoesNotExist):
         issue = get_issue(key, number)
         text = Comment.objects.get(project=key, number=number, serial=serial) if serial else issue
         if to in people:
-            name = people[author].name if author in people else author
-            emails.send(people[to], issue, emails.naming(name, assigned), text.body)
+            deed = emails.naming(_name_of(people.get(author)), assigned)
+            emails.send(people[to], issue, deed, text.body)
 
 
 @tenant_task
-def notify_followers(told: list[str], author: str, key: str, number: int, serial: int) -> None:
+def notify_followers(told: list[int], author: int, key: str, number: int, serial: int) -> None:
     """Give each follower a task, so that one's mail is retried without the others'."""
     with suppress(DoesNotExist):
-        for email in sorted(followers(get_issue(key, number)) - {author, *told}):
-            notify_follower.delay(email, author, key, number, serial)
+        following = followers(get_issue(key, number))
+        for member in members():
+            if member.email in following and member.id not in (author, *told):
+                notify_follower.delay(member.id, author, key, number, serial)
 
 
 @tenant_task
-def notify_follower(to: str, author: str, key: str, number: int, serial: int) -> None:
+def notify_follower(to: int, author: int, key: str, number: int, serial: int) -> None:
     """Mail a member a comment, or the event that closed or reopened an issue."""
-    people = {member.email: member for member in members()}
+    people = {member.id: member for member in members()}
     place = {"project": key, "number": number, "serial": serial}
     with suppress(DoesNotExist):
         issue = get_issue(key, number)
@@ -48,8 +50,12 @@ def notify_follower(to: str, author: str, key: str, number: int, serial: int) ->
             deed = "reopened" if status in OPEN else "closed"
             text = f"Status: {Status(status).label}"
         if to in people:
-            name = people[author].name if author in people else author
-            emails.send(people[to], issue, f"{name} {deed}", text, follower=True)
+            deed = f"{_name_of(people.get(author))} {deed}"
+            emails.send(people[to], issue, deed, text, follower=True)
+
+
+def _name_of(author: Member | None) -> str:
+    return author.name if author else "A former member"
 
 
 @tenant_task

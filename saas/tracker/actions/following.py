@@ -30,19 +30,20 @@ def set_following(key: str, number: int, by: Member, follows: bool) -> None:
 
 def tell_named(
     issue: Issue, by: Member, text: Issue | Comment, old: str = "", *, assigned: bool = False
-) -> list[str]:
-    """Mail a new assignee and those whom a text newly mentions. Return their emails."""
+) -> list[Member]:
+    """Mail a new assignee and those whom a text newly mentions. Return them."""
     new = text.body
     handles = sorted(mentions(new) - mentions(old))[:MENTIONS_A_TEXT] if new != old else []
     assignee = issue.assignee.email if assigned and issue.assignee else ""
     serial = text.serial if isinstance(text, Comment) else 0
     told = list(emails.recipients(by.email, assignee, handles))
     for member, given in told:
-        tasks.notify.delay(member.email, by.email, given, issue.project, issue.number, serial)
-    return [member.email for member, _ in told]
+        tasks.notify.delay(member.id, by.id, given, issue.project, issue.number, serial)
+    return [member for member, _ in told]
 
 
-def tell_followers(issue: Issue, by: Member, told: list[str]) -> None:
+def tell_followers(issue: Issue, by: Member, told: list[Member]) -> None:
     """Mail the newest entry of the timeline to followers, but for those who have been told."""
-    if may_have_followers(issue, but={by.email, *told}):
-        tasks.notify_followers.delay(told, by.email, issue.project, issue.number, issue.last_serial)
+    if may_have_followers(issue, but={member.email for member in (by, *told)}):
+        ids = [member.id for member in told]
+        tasks.notify_followers.delay(ids, by.id, issue.project, issue.number, issue.last_serial)

@@ -134,3 +134,12 @@ def test_a_removed_members_issues_can_be_filtered_and_sent_back(acme, api, colle
     assert f"{MEMBER} (not a member)" in page
     assert api.patch(ONE, api.get(ONE) | {"title": "Kept"})["assignee"]["email"] == MEMBER
     api.patch(f"{ISSUES}/2", {"assignee": MEMBER}, expect=422)
+
+
+def test_waiting_mail_holds_no_address(acme, api, colleague, worker):
+    api.create("A", assignee=MEMBER)
+    Api(acme, Role.ADMIN).comment(1, "Look, @member")
+    assert worker.queue
+    while worker.queue:
+        assert "@" not in repr(list(Job.objects.values_list("arguments")))
+        worker.run_one()
