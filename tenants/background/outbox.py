@@ -25,6 +25,7 @@ from tenants.background import arguments
 from tenants.background.queue import LEASE, TaskCall, enqueue, hold, publish
 from tenants.catalog import async_safe, in_transaction
 from tenants.context import active_scope, current_tenant, enter
+from tenants.errors import Refused
 from tenants.models import Job, Tenant
 
 logger = logging.getLogger(__name__)
@@ -82,7 +83,7 @@ def _hold(commit: Commit, jobs: list[TaskCall]) -> None:
         raise Unavailable("The catalog is out of reach, so nothing was written.") from error
     try:
         commit.run()
-    except StorageError:
+    except (StorageError, Refused):
         if not commit.in_doubt:
             with _or_later():
                 held.delete()

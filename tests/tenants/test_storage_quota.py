@@ -5,11 +5,11 @@ import pytest
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from storage_backends import Document, FileName, Unavailable, markers, save_file
+from storage_backends import Document, FileName, Unavailable, atomic, markers, save_file
 from storage_backends.store import current_store
-from tenants import QuotaExceeded, Tenant, storage_quota
+from tenants import QuotaExceeded, Tenant, enter, storage_quota, tenant_task
 from tenants.lifecycle import stocktaking
-from tenants.models import Move, PendingUpload, QuotaLease
+from tenants.models import Job, Move, PendingUpload, QuotaLease
 from tenants.moves.actions import start_move
 from tenants.moves.wording import obstacle
 from tenants.quotas import exclusively
@@ -148,3 +148,20 @@ def test_move_held_up_by_the_disk_says_so(workspace, leave_free):
     Move.objects.update(heartbeat=timezone.now() - timedelta(minutes=1))
     leave_free(1)
     assert "the disk is full" in obstacle(Move.objects.get())
+
+
+@tenant_task
+def announce_crate():
+    raise AssertionError("Its commit was refused.")
+
+
+def test_a_commit_refused_for_room_leaves_no_job(one_megabyte, workspace):
+    @atomic()
+    def add():
+        Crate(label="a").save()
+        announce_crate.delay()
+
+    Tenant.objects.update(stored_bytes=MB)
+    with enter(Tenant.objects.get()), pytest.raises(QuotaExceeded):
+        add()
+    assert not Job.objects.exists()
