@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from pydantic import BaseModel
 
 from storage_backends.backfill import CannotIndex, Cursor, backfill
 from storage_backends.documents.document import registry
+from storage_backends.files.bookmarks import Bookmark
+from storage_backends.store import current_store
 from tenants.background import STEP, Again, upkeep_task
 from tenants.background.jobs import RETRY_AFTER
 from tenants.context import enter
@@ -20,6 +23,12 @@ from tenants.models import Move, Operation, Route, Tenant
 logger = logging.getLogger(__name__)
 
 TENANTS_AT_ONCE = 4
+
+
+class BackfillProgress(BaseModel):
+    # Each mark, with the term in which it was announced.
+    building: dict[str, int]
+    cursor: Cursor = Cursor()
 
 
 def start_backfills() -> None:
@@ -46,15 +55,22 @@ def build_indexes(tenant: Tenant) -> None:
         return
     building = operation.checkpoint["building"]
     schemas = [cls.__schema__ for cls in registry.values() if cls.__schema__.marks & set(building)]
-    try:
-        with enter(tenant):
-            cursor = backfill(schemas, Cursor(*operation.checkpoint["cursor"]), STEP)
-    except CannotIndex as error:
-        give_up(tenant, str(error))
-        return
-    if cursor is not None:
-        operation.advance(checkpoint={"building": building, "cursor": cursor})
-        raise Again
+    with enter(tenant):
+        bookmark = Bookmark(current_store().route.source.files, "backfill", BackfillProgress)
+        # A new backfill, or one that has failed, starts from the first slot.
+        earlier = bookmark.read() if operation.checkpoint.get("begun") else None
+        start = earlier.cursor if earlier and earlier.building == building else Cursor()
+        try:
+            cursor = backfill(schemas, start, STEP)
+        except CannotIndex as error:
+            give_up(tenant, str(error))
+            bookmark.delete()
+            return
+        if cursor is not None:
+            bookmark.write(BackfillProgress(building=building, cursor=cursor))
+            operation.advance(checkpoint={"building": building, "begun": True})
+            raise Again
+        bookmark.delete()
     _complete(operation, building)
     start_backfills()
 
@@ -91,7 +107,7 @@ def _announce(tenant: Tenant) -> Operation | None:
             return None
         operation, _ = tenant.operations.get_or_create(kind=Operation.Kind.BACKFILL, ended=None)
         if operation.checkpoint.get("building") != building:
-            operation.advance(checkpoint={"building": building, "cursor": Cursor()})
+            operation.advance(checkpoint={"building": building})
     return operation
 
 

@@ -1,9 +1,11 @@
 """Exports: made by workers and kept for download, or made by a command straight into a file."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from io import BytesIO
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -28,6 +30,9 @@ from tenants.moves.cleanup import clear_journals
 from tenants.moves.signals import purge_due
 from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
+
+# These fields hold records' keys, and so content. They lie in a piece, which the catalog names.
+KEYED = {"cursor", "scanned", "changed"}
 
 
 class StoredExport(export.ExportState):
@@ -158,15 +163,17 @@ def collect(operation: Operation) -> StoredExport:
         with transaction.atomic():
             lock_route(operation.tenant_id)
             header = Header(name=operation.tenant.name, exported=timezone.now())
-            save(operation, StoredExport(header=header, since=snapshot.begin(routes)))
-    state = StoredExport.model_validate(operation.checkpoint)
+            _record(operation, StoredExport(header=header, since=snapshot.begin(routes)), "")
+    state = _load(operation)
     if state.is_collecting:
         export.collect(routes, pieces_of(operation), state, STEP)
+        # Stored first, so that no lock waits for the store.
+        keyed = _store_keyed(operation, state)
         with transaction.atomic():
             lock_route(operation.tenant_id)
             if state.stage == "pack":
                 state.spare_term = _stop_journaling(operation)
-            save(operation, state)
+            _record(operation, state, keyed)
     return state
 
 
@@ -181,8 +188,23 @@ def _pack(operation: Operation, state: StoredExport) -> None:
 
 def save(operation: Operation, state: StoredExport) -> None:
     """Record a step. Raises Unavailable, which also undoes the transaction's route change."""
-    if not operation.advance(checkpoint=state.model_dump(mode="json")):
+    _record(operation, state, "" if state.stage == "done" else _store_keyed(operation, state))
+
+
+def _store_keyed(operation: Operation, state: StoredExport) -> str:
+    return pieces_of(operation).save(BytesIO(state.model_dump_json(include=KEYED).encode()))
+
+
+def _record(operation: Operation, state: StoredExport, keyed: str) -> None:
+    checkpoint = state.model_dump(mode="json", exclude=KEYED) | {"keyed": keyed}
+    if not operation.advance(checkpoint=checkpoint):
         raise Unavailable("The export was stopped, or taken over by another worker.")
+
+
+def _load(operation: Operation) -> StoredExport:
+    name = operation.checkpoint.get("keyed")
+    keyed = json.loads(b"".join(pieces_of(operation).chunks([name]))) if name else {}
+    return StoredExport.model_validate(operation.checkpoint | keyed)
 
 
 def end(operation: Operation, problem: str = "", *, lifetime: float | None = None) -> bool:

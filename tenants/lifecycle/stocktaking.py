@@ -11,10 +11,11 @@ from pydantic import BaseModel
 
 from storage_backends import calls, keys, markers
 from storage_backends.contract import read_page
+from storage_backends.files.bookmarks import Bookmark
 from storage_backends.files.names import prefix_of
 from storage_backends.slots import SLOTS
 from storage_backends.store import Destination, current_store
-from tenants.background import STEP, periodic, upkeep_task
+from tenants.background import STEP, Again, periodic, upkeep_task
 from tenants.background.schedule import OPEN
 from tenants.context import enter
 from tenants.models import Operation, PendingUpload, Tenant
@@ -47,30 +48,29 @@ def start_stocktakes() -> None:
 
 
 @upkeep_task
-def take_stock(tenant: Tenant, checkpoint: str = "") -> None:
+def take_stock(tenant: Tenant) -> None:
     if tenant.state != Tenant.State.ACTIVE:
         return
     deadline = time.monotonic() + STEP
     with enter(tenant), calls.in_background():
         store = current_store()
-        if checkpoint:
-            scan = Stocktake.model_validate_json(checkpoint)
-        else:
+        # A move, an export or a backfill could hide a record from the scan. It starts again later.
+        if store.route.target or Operation.objects.filter(tenant=tenant, ended=None).exists():
+            return
+        bookmark = Bookmark(store.route.source.files, "stocktake", Stocktake)
+        if (scan := bookmark.read()) is None or scan.term != store.route.term:
             orphans = list(_abandoned().filter(tenant=tenant).values_list("pk", flat=True))
             scan = Stocktake(term=store.route.term, before=tenant.stored_bytes, orphans=orphans)
-        # A move, an export or a backfill could hide a record from the scan. It starts again later.
-        running = Operation.objects.filter(tenant=tenant, ended=None)
-        if store.route.target or store.route.term != scan.term or running.exists():
-            return
         while scan.slot in SLOTS:
             size, cursor = store.read_slot(scan.slot, partial(_measure_page, scan))
             scan.total += size
             scan.slot, scan.cursor = scan.slot + (cursor is None), cursor or keys.CONTENT
             rest = store.route.source.pacer.owed()
             if time.monotonic() + rest > deadline:
-                take_stock.schedule(tenant, rest, scan.model_dump_json())
-                return
+                bookmark.write(scan)
+                raise Again(after=rest)
             time.sleep(rest)
+        bookmark.delete()
         if not store.refresh() and store.route.term == scan.term:
             _finish(tenant, scan)
 

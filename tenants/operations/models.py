@@ -87,7 +87,7 @@ class Footprint(models.Model):
     # By the name of each Quota, how much of it is used.
     quotas = models.JSONField(default=dict, blank=True)
     counted = models.DateTimeField(null=True, blank=True)
-    # It is scanned again when it has changed and is due. `census` is a usage scan's checkpoint.
+    # It is scanned again when it has changed and is due. `census` is set while a scan runs.
     changed = models.BooleanField(default=True)
     due = models.DateTimeField(default=timezone.now)
     census = models.JSONField(null=True, blank=True)

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from storage_backends import calls, keys
 from storage_backends.contract import Record, read_page
+from storage_backends.files.bookmarks import Bookmark
 from storage_backends.slots import HEADS, SLOTS
 from storage_backends.store import Destination, current_store
 from tenants import quotas
@@ -48,19 +49,22 @@ def scan_usage(seconds: float) -> bool:
     row = Footprint.objects.filter(pk=footprint.pk)
     # So that no second scan starts beside this one, nor straight after it has failed.
     row.update(due=timezone.now() + SOONEST)
+    bookmark, scan = Bookmark(store.route.source.files, "usage", UsageScan), UsageScan()
     if footprint.census is None:
         # First, so that a write made during the scan calls for another.
-        row.update(changed=False, census=UsageScan().model_dump())
-    scan = UsageScan.model_validate(footprint.census or {})
+        row.update(changed=False, census={})
+    else:
+        scan = bookmark.read() or scan
     with calls.in_background():
         while scan.slot in SLOTS:
             pacer = store.locate(scan.slot).placement.pacer
             _add_page(scan, *store.read_slot(scan.slot, partial(_read_page, scan.cursor)))
             rest = pacer.owed()
             if time.monotonic() + rest > deadline and scan.slot in SLOTS:
-                row.update(census=scan.model_dump())
+                bookmark.write(scan)
                 return False
             time.sleep(rest)
+    bookmark.delete()
     row.update(
         census=None,
         documents=scan.documents,
