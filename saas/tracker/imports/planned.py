@@ -45,7 +45,7 @@ class PlannedIssue(BaseModel):
     more_fingerprints: list[str] = []
     key: str = ""
     day: date | None = None
-    # Set when the row was exported from this very project: the issue's number and creation.
+    # Only in parts that release 0.1.0 wrote: the number and creation of the issue it may be.
     origin: tuple[int, datetime] | None = None
     # The issue that the row already is, and what the row would change in it.
     number: int | None = None
