@@ -167,7 +167,7 @@ def _confirm_unchanged(tenant: Tenant, home: Placement) -> bool:
     unchanged = (
         state.get("sealed") is not None
         and snapshot.is_sealed(connect(home), state["sealed"])
-        and state["access"] == _digest(tenant, _members(tenant))
+        and state["access"] == _digest(tenant, tenant.name, _members(tenant))
     )
     if unchanged:
         _record(tenant, home, now)
@@ -232,8 +232,8 @@ def _finish(operation: Operation, state: exports.StoredExport, vault: Vault) -> 
     sealed = snapshot.seal(connect(home), state.spare_term)
     if not sealed:
         clear_journals.schedule(tenant, 0)
-    # Who has access changes without a commit, and is in the manifest too.
-    seal = {"sealed": state.spare_term, "access": _digest(tenant, members)}
+    # The name and who has access change without a commit, and are in the backup too.
+    seal = {"sealed": state.spare_term, "access": _digest(tenant, state.header.name, members)}
     _record(tenant, home, taken, backup_state=seal if sealed else {})
     exports.discard(operation)
 
@@ -251,5 +251,5 @@ def _members(tenant: Tenant) -> dict[str, int]:
     return dict(tenant.memberships.order_by("email").values_list("email", "role"))
 
 
-def _digest(tenant: Tenant, members: dict[str, int]) -> str:
-    return sha256(repr((tenant.requires_second_factor, members)).encode()).hexdigest()
+def _digest(tenant: Tenant, name: str, members: dict[str, int]) -> str:
+    return sha256(repr((name, tenant.requires_second_factor, members)).encode()).hexdigest()

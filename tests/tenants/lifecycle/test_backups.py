@@ -237,6 +237,13 @@ def test_a_change_of_members_counts_too(acme):
     assert [member.email in each.members for each in backups_of(acme.tenant)] == [True, False]
 
 
+def test_a_new_name_counts_too(acme):
+    back_up()
+    Tenant.objects.update(name="Renamed")
+    back_up()
+    assert restore().name == "Renamed (restored)"
+
+
 def test_each_file_is_copied_once_and_goes_with_its_last_backup(acme, wait, monkeypatch):
     copied, copy = [], export.copy_intact
     monkeypatch.setattr(export, "copy_intact", lambda *each: copied.append(each[0]) or copy(*each))
