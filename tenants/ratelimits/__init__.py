@@ -6,6 +6,7 @@ import os
 import time
 from datetime import timedelta
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,6 +108,8 @@ def _hit(
 
 
 def _redis(url: str) -> RedisStorage:
+    # Optional, so loaded late. `limits` would not wait for another thread's import to finish.
+    import_module("redis")
     return RedisStorage(
         url, wrap_exceptions=True, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT
     )

@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -80,3 +82,14 @@ def test_silent_redis_is_waited_for_once(configure, caplog):
         configure(REDIS_URL=f"redis://127.0.0.1:{silent.getsockname()[1]}")
         assert [DAILY.hit("a") for _ in range(10)] == [0] * 10
     assert caplog.text.count("per process") == 1
+
+
+def test_a_new_process_can_meet_its_first_requests_all_at_once():
+    # Making a limiter connects to nothing.
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+from tenants.ratelimits import Limiter
+with ThreadPoolExecutor(8) as pool:
+    list(pool.map(lambda _: Limiter("redis+unix:///none", None), range(8)))
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
