@@ -1,6 +1,7 @@
 """The tracker's template tags and filters. Anything larger than one element is a template."""
 
 from datetime import datetime
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -109,6 +110,7 @@ def offered_labels(project: Overview, issue: Issue) -> list[str]:
 
 
 @register.filter
+@cache
 def glyph(value: str) -> str:
     """Show a status or a priority as its glyph alone."""
     html = '<i class="glyph {0}" role="img" aria-label="{1}" title="{1}"></i>'
@@ -116,12 +118,15 @@ def glyph(value: str) -> str:
 
 
 @register.filter
+@cache
 def named(value: str) -> str:
     """Show a status or a priority as its glyph and its name."""
     return format_html('<i class="glyph {}"></i>{}', value, NAMES[value])
 
 
 @register.filter
+# Typed, so that text which is marked safe never answers for text which is not.
+@lru_cache(maxsize=1024, typed=True)
 def chip(label: str) -> str:
     return format_html('<span class="chip hue-{}">{}</span>', _hue(label), label)
 
@@ -140,10 +145,14 @@ def name(person: Person | None) -> str:
 def avatar(person: Person | None) -> str:
     if not person:
         return SafeString('<span class="face nobody"></span>')
-    person = today(person)
-    initials = "".join(word[0] for word in person.name.split()[:2]).upper()
+    return _face(today(person).name)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _face(name: str) -> str:
+    initials = "".join(word[0] for word in name.split()[:2]).upper()
     html = '<span class="face hue-{0}" role="img" aria-label="{1}" title="{1}">{2}</span>'
-    return format_html(html, _hue(person.name), person.name, initials)
+    return format_html(html, _hue(name), name, initials)
 
 
 @register.filter
@@ -154,7 +163,7 @@ def moment(when: datetime) -> str:
         return format_html(
             '<time datetime="{}">{}</time>', day.isoformat(), f"{day.day} {day:%b %Y}"
         )
-    return format_html('<time datetime="{}" data-relative>{}</time>', when.isoformat(), when.date())
+    return SafeString(f'<time datetime="{when.isoformat()}" data-relative>{when.date()}</time>')
 
 
 @register.filter
