@@ -24,17 +24,22 @@ class Pacer:
         *,
         shared: bool = False,
         single_writer: bool = False,
+        filling: "Pacer | None" = None,
     ) -> None:
         """`cost` returns the seconds of the background allowance that a call has used."""
         # Whether other tenants draw on the same capacity, so that even a move's target is paced.
         self.shared = shared
         # Whether one writer uses up the capacity, so that more at once would only be throttled.
         self.single_writer = single_writer
+        # A larger allowance, for a move's target that no other tenant uses.
+        self.filling = filling
         self._cost = cost
         self._lock = Lock()
         self._paid_at = 0.0
 
     def charge(self, call: calls.Call) -> None:
+        if self.filling:
+            self.filling.charge(call)
         if calls.is_background():
             with self._lock:
                 started = time.monotonic() - call.seconds

@@ -1,6 +1,7 @@
 """A tenant's slots as logical partitions of one container."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ from storage_backends.retry import with_retries
 BATCH_BYTES = 1_100_000
 # One batch after another spends about 10,000 units a second. This is the usual half of that.
 SINGLE_WRITER_RATE = 5000
+# The share of a dedicated target's units that a copy uses. The rest is for the mover's own reads.
+FILLING_SHARE = 0.85
 BATCH_OPERATIONS = 100
 KEYS_IN_A_QUERY = 100
 
@@ -53,6 +56,8 @@ class Container:
     # Whether the account has priority-based execution, so that background calls can go last.
     priorities: bool = False
     throughput_bucket: int | None = None
+    # All of its request units a second, or its database's.
+    throughput: float = math.inf
 
 
 class CosmosPlacement(BasePlacement):
@@ -71,6 +76,7 @@ class CosmosPlacement(BasePlacement):
             lambda call: call.request_units / rate,
             shared=shared,
             single_writer=rate < SINGLE_WRITER_RATE,
+            filling=Pacer(lambda call: call.request_units / FILLING_SHARE / container.throughput),
         )
         super().__init__(id, files, pacer)
         self.container = container

@@ -40,13 +40,16 @@ class Transfer:
         self.target = Slot(route.target, number)
         self.journal = journal.Journal(self.source.partition, route.term)
         self.remote = route.source.remote or route.target.remote
-        # A target that no other tenant uses is filled at full speed.
-        self.target_pacer = route.target.pacer if route.target.pacer.shared else Pacer()
+        # A target that no other tenant uses is filled as fast as its capacity allows.
+        pacer = route.target.pacer
+        self.target_pacer = pacer if pacer.shared else pacer.filling or Pacer()
 
     def is_parallel(self, stage: SlotStage) -> bool:
         """Say whether a stage's calls gain by overlapping, and the target has capacity for that."""
         pacer = self.target.placement.pacer
-        serial = pacer.shared or (pacer.single_writer and stage is SlotStage.COPY)
+        serial = pacer.shared or (
+            pacer.single_writer and stage in (SlotStage.COPY, SlotStage.VERIFY)
+        )
         return self.remote and not serial
 
     def read_both(self, read: Callable[[Partition], T]) -> tuple[T, T]:

@@ -23,14 +23,17 @@ class CosmosPath(NamedTuple):
 def connect(placement: Placement) -> CosmosPlacement:
     database, name = container_of(placement)
     units = placement.throughput or SERVERLESS_UNITS
+    share = Stores.get().cosmos_background_share
     container = Container(
         cosmos_account(placement.account),
         database,
         name,
         placement.model.shared,
-        background_rate=units * Stores.get().cosmos_background_share,
+        background_rate=units * share,
         priorities=placement.priorities,
         throughput_bucket=placement.throughput_bucket,
+        # A share above one says that the store, like an emulator, has no such limit.
+        throughput=units * max(1, share),
     )
     return CosmosPlacement(
         placement.id,

@@ -2,7 +2,7 @@
 
 The real SDK runs against it unpatched. It refuses what Azure is documented to refuse, and answers
 400 to anything it does not know. It is one node, so it is never stale, and it throttles only when
-told to. Its request charges are estimates.
+told to, by a fault or `standin.throttles`. Its request charges are estimates.
 
     with CosmosStandIn(port=0, data=None) as standin:     # a free loopback port, in memory
         account = standin.resources.create_account("acme", consistency="Strong")

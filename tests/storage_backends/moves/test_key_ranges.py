@@ -1,14 +1,16 @@
 """Across a network a slot is copied and verified in key ranges, side by side."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from storage_backends import bulk_save, keys
+from storage_backends import bulk_save, keys, pacing
 from storage_backends.contract import Write
+from storage_backends.cosmos import CosmosPlacement
 from storage_backends.moves import copy, mover
 from storage_backends.moves.mover import Phase
-from storage_backends.moves.transfer import Mismatch
+from storage_backends.moves.transfer import Mismatch, Transfer
 from storage_backends.slots import Slot, slot_of
 from tests.storage_backends.cards import Card
 from tests.support.stores import MemoryRoutes
@@ -67,6 +69,19 @@ def test_a_target_of_little_throughput_is_filled_a_page_at_a_time(filled, place)
     while not (progress := mover.step(filled, term, 0)).copied:
         pass
     assert progress.copied == Slot(target, SLOT).state().stride < CARDS
+
+
+def test_a_dedicated_target_is_filled_within_its_throughput(filled, place, monkeypatch):
+    made, rests = place("cosmos"), []
+    container = replace(made.container, throughput=400)
+    target = CosmosPlacement(made.id, made.files, container=container, tenant="t", shared=False)
+    term = filled.begin_move(target)
+    # A stopped clock, so that every charge is still owed at the last rest.
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(sleep=rests.append, monotonic=lambda: 0))
+    monkeypatch.setattr(Transfer, "rest_owed", lambda transfer: 0)
+    filled.step_until(Phase.VERIFYING, term)
+    # No write costs less than 5.5 units.
+    assert max(rests) > CARDS * 5.5 / 400
 
 
 @pytest.mark.parametrize("which", [0, 3, -1])
