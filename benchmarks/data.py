@@ -5,11 +5,14 @@ import random
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
+from django.test import Client
+
 STATUSES = ["backlog", "todo", "in_progress", "done", "cancelled"]
 PRIORITIES = ["none", "low", "medium", "high", "urgent"]
 # Half of all issues have the first label, and only the ten oldest have the second.
 LABELS = ["bug", "legacy", "feature", "docs", "design", "billing", "security", "mobile", "api"]
 OWNER = "owner@example.com"
+PROJECTS = ["WEB", "OPS", "APP", "DOC"]
 
 _letters = random.Random(0)
 WORDS = [
@@ -19,6 +22,12 @@ _WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 # In about a third of all issues, and in about one in five thousand. The second is too long to
 # turn up inside other words.
 COMMON, RARE = WORDS[9], max(WORDS[-100:], key=len)
+
+
+def session_of(user):
+    client = Client()
+    client.force_login(user)
+    return client.cookies["sessionid"].value
 
 
 def issues(count):

@@ -84,11 +84,12 @@ def run(rig):
     }
     server = rig.new_freehold(
         LOG_LEVEL="WARNING",
+        WEB_CONCURRENCY="1",
         FREEHOLD_STORAGE_ACCOUNTS=json.dumps({"shared": account}),
         FREEHOLD_TIER_OPTIONS=json.dumps(tiers),
     )
     # The neighbour has no budget only so that it can take enough samples.
-    credentials = server.call("inside.catalog.add_tenant", "neighbour")
+    credentials = server.call("inside.catalog.add_tenant", "neighbour", "free", True)
     quiet_one, token = Caller(server.port, **credentials), credentials["token"]
     neighbour = Client(server.site.url, "neighbour", token)
     assert neighbour.add_samples(ISSUES)
@@ -106,7 +107,7 @@ def run(rig):
         other.submit(_send, quiet_one, listing, 1000, 300, 10).result()
         for number, (name, load) in enumerate(LOADS.items()):
             tier = "bronze" if name == HUNG else "free"
-            noisy = server.caller("inside.catalog.add_tenant", f"noisy-{number}", tier, False)
+            noisy = server.caller("inside.catalog.add_tenant", f"noisy-{number}", tier)
             noisy.post(f"{PROJECT}/issues", title="An issue")
             noisy.connection.close()
             quiet = percentile(probe(seconds / 2), 0.99)

@@ -4,18 +4,17 @@ import json
 import multiprocessing
 import os
 import secrets
+import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode
 
 from django.utils.module_loading import import_string
 
-from benchmarks import data
 from saas.local import services
 from tenants.testing.processes import HOST, free_ports, listening, running
 from tests.support.demo import Site, clean_environment
@@ -30,16 +29,21 @@ class Rig(ExitStack):
         self.scale = scale
         self.directory = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         self.new_database = self.enter_context(running_postgres())
-        # The seconds that the import of each size took.
-        self.imports = {}
-        self._filled = cache(self._fill)
+
+    def __exit__(self, kind, *error):
+        if kind:
+            for log in self.directory.glob("*.log"):
+                print(f"\nThe end of {log.name}:\n{log.read_text()[-3000:]}", file=sys.stderr)
+        return super().__exit__(kind, *error)
 
     def size(self, full):
         return max(200, int(full * self.scale))
 
     @cached_property
     def freehold(self):
-        return self.new_freehold()
+        # The budget and the quotas are checked as usual, but are too large to run out.
+        ample = {"request_rate": 10**5, "request_burst": 10**6, "limits": {"issues": 10**7}}
+        return self.new_freehold(FREEHOLD_TIER_OPTIONS=json.dumps({"free": ample, "bronze": ample}))
 
     @cached_property
     def peer(self):
@@ -53,7 +57,6 @@ class Rig(ExitStack):
             self,
             DJANGO_SETTINGS_MODULE="saas.settings",
             REDIS_URL=self.enter_context(running_redis(directory)),
-            FREEHOLD_PROFILE="embedded",
             FREEHOLD_DATA=str(directory),
             **variables,
         )
@@ -61,31 +64,9 @@ class Rig(ExitStack):
         server.start(services.worker())
         return server.serve()
 
-    def filled(self, count):
-        """Return a caller in a workspace whose project WEB has imported this many issues."""
-        caller = self._filled(count)
-        # The server may have hung up since an earlier section. The next request connects again.
-        caller.connection.close()
-        return caller
-
-    def _fill(self, count):
-        caller = self.freehold.caller("inside.catalog.add_tenant", f"issues-{count}")
-        file = data.write_csv(self.directory / f"{count}.csv", count)
-        api = self.freehold.site.api(caller.slug)
-        started = time.perf_counter()
-        with file.open("rb") as content:
-            job = api.post("projects/WEB/imports", files={"file": content}, timeout=600).json()
-        while job["state"] not in ("done", "failed"):
-            time.sleep(0.1)
-            job = api.get(f"projects/WEB/imports/{job['id']}").json()
-        assert job["imported"] == count, job
-        self.imports[count] = time.perf_counter() - started
-        self.freehold.call("inside.catalog.await_jobs")
-        return caller
-
 
 class Server:
-    """One Django project: a web process, and another in which to call functions."""
+    """One Django project: its web processes, and another in which to call functions."""
 
     def __init__(self, rig, **variables):
         self.rig = rig
@@ -95,7 +76,9 @@ class Server:
             "SECRET_KEY": secrets.token_hex(32),
             "DATABASE_URL": rig.new_database(),
             "FREEHOLD_SITE_URL": f"http://localhost:{self.port}",
-            "WEB_CONCURRENCY": "1",
+            "FREEHOLD_PROFILE": "embedded",
+            "FREEHOLD_DATA": str(rig.directory),
+            "WEB_CONCURRENCY": "2",
             **variables,
         }
         self.site = Site(env["FREEHOLD_SITE_URL"], env)
@@ -138,6 +121,10 @@ class Caller:
         return self._send(
             "POST", path, form, {"Content-Type": "application/x-www-form-urlencoded"}, 302
         )
+
+    def patch(self, path, **fields):
+        kind = {"Content-Type": "application/json"}
+        return self._send("PATCH", path, json.dumps(fields), kind, 200)
 
     def headers(self, path):
         return self._api if path.startswith("api/") else self._page

@@ -1,11 +1,13 @@
-"""Requests over HTTP, one at a time, so that the ratio of times is the ratio of rates."""
+"""Requests over HTTP to two web processes, beside the same tracker on django-tenants."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from benchmarks import data
-from benchmarks.report import compare, row, table, timed
+from benchmarks.report import compare, per_second, table, timed
+from benchmarks.rig import Caller
 
+TENANTS, CLIENTS = 8, 16
 NEW = {"title": "The export button does nothing on a phone", "body": "Steps to reproduce. " * 12}
 _chance = random.Random(2)
 
@@ -20,34 +22,34 @@ WORK = {
 
 
 def run(rig):
-    ours = rig.filled(2000 if rig.scale == 1 else 250)
-    theirs = rig.peer.caller("peer.jobs.add_tenant", "small", 2000 if rig.scale == 1 else 250)
-    table("Request", "Freehold", "django-tenants", "Ratio", "Target")
-    for name, work in WORK.items():
-        target = "≥ 2" if name.startswith("API") else "≥ 1.5"
-        compare(name, repeated(work, ours), repeated(work, theirs), target)
-
-    table("Request", "Catalog statements", "django-tenants' statements")
-    counts = rig.freehold.call("inside.catalog.statements"), rig.peer.call("peer.jobs.statements")
-    for name in WORK:
-        row(name, *(each[name] for each in counts))
-
-    many = rig.size(100_000)
-    ours, theirs = rig.filled(many), rig.peer.caller("peer.jobs.add_tenant", "large", many)
-    table(f"Search in {many:,} issues", "Freehold", "`icontains`", "Ratio", "Target")
-    for name, word in {
-        "A rare word": data.RARE,
-        "No match": "zebra",
-        "A common word": data.COMMON,
-    }.items():
-        search = partial(type(ours).get, path=f"api/v1/projects/WEB/issues?status=all&q={word}")
-        compare(name, repeated(search, ours, 20), repeated(search, theirs, 2), "≥ 20", rounds=3)
+    issues = rig.size(500)
+    ours = _callers(rig.freehold, "inside.catalog.add_filled_tenant", issues)
+    theirs = _callers(rig.peer, "peer.jobs.add_tenant", issues)
+    print(f"\n{TENANTS} tenants of {issues:,} issues each.")
+    for clients, each, rounds in ((1, 40, 5), (CLIENTS, 8, 3)):
+        each = max(2, int(each * rig.scale))
+        table(
+            f"Requests a second, {clients} at once", "Freehold", "django-tenants", "Ratio", "Target"
+        )
+        for name, work in WORK.items():
+            sides = [partial(_load, work, callers[:clients]) for callers in (ours, theirs)]
+            for side in sides:
+                side(each // 2)
+            target = "≥ 2" if name.startswith("API") else "≥ 1.5"
+            measures = (partial(side, each) for side in sides)
+            compare(name, *measures, target, rounds=rounds, show=per_second)
 
 
-def repeated(work, caller, times=100):
-    """Warm up, and return what measures a request."""
-    timed(partial(work, caller), times // 4 + 1)
-    return partial(timed, partial(work, caller), times)
+def _callers(server, job, issues):
+    tenants = [server.call(job, f"t{number}", issues) for number in range(TENANTS)]
+    return [Caller(server.port, **tenants[number % TENANTS]) for number in range(CLIENTS)]
+
+
+def _load(work, callers, each):
+    """Return the seconds for each request, while every caller sends one after another."""
+    with ThreadPoolExecutor(len(callers)) as clients:
+        sent = partial(clients.map, lambda caller: timed(partial(work, caller), each), callers)
+        return timed(lambda: list(sent())) / (each * len(callers))
 
 
 def _number():

@@ -1,24 +1,22 @@
 import secrets
 import time
 from copy import copy
+from io import StringIO
 from itertools import count
 from uuid import uuid4
 
 from django.core.management import call_command
 from django.db import connection
-from django.test import Client
-from django.utils import timezone
 
 from benchmarks import data
-from benchmarks.counting import count_statements, session_of
+from benchmarks.inside.moves import await_jobs, save_issues
 from benchmarks.report import timed
-from saas.accounts.models import User
 from saas.tracker.actions.projects import create_project
 from saas.tracker.inputs import NewProject
 from tenants import Tenant, create_tenant, enter
 from tenants.indexes import declared_indexes
 from tenants.lifecycle.creation import user_for
-from tenants.models import ApiToken, Job, Membership, Placement, Route
+from tenants.models import ApiToken, Membership, Placement, Route
 from tenants.tokens import create_token
 
 _numbers = count()
@@ -28,17 +26,26 @@ def migrate():
     return timed(lambda: call_command("migrate", verbosity=0))
 
 
-def add_tenant(slug, tier="free", unlimited=True):
-    """Create a workspace with an empty project, and return a Caller's arguments."""
+def add_tenant(slug, tier="free", unlimited=False, projects=("WEB",)):
+    """Create a workspace with empty projects, and return a Caller's arguments."""
     owner = user_for(data.OWNER)
     tenant = create_tenant(slug, owner=owner, tier=tier, unlimited=unlimited)
     while not Tenant.objects.filter(pk=tenant.pk, state=Tenant.State.ACTIVE).exists():
         time.sleep(0.1)
     with enter(tenant):
-        create_project(NewProject(key="WEB", name="Website"))
+        for key in projects:
+            create_project(NewProject(key=key, name="Website"))
     token = create_token(tenant.memberships.get(), "Benchmark")
     where = {"slug": slug, "host": "localhost", "prefix": f"/w/{slug}/"}
-    return {**where, "token": token, "session": session_of(owner)}
+    return {**where, "token": token, "session": data.session_of(owner)}
+
+
+def add_filled_tenant(slug, issues, tier="free", projects=("WEB",)):
+    credentials = add_tenant(slug, tier, projects=projects)
+    with enter(Tenant.objects.get(slug=slug)):
+        save_issues(issues, projects)
+    await_jobs()
+    return credentials
 
 
 def create_tenants(how_many):
@@ -76,17 +83,6 @@ def _copies(original, changes):
     return type(original).objects.bulk_create(rows)
 
 
-def statements():
-    return count_statements(add_tenant("counted"))
-
-
-def await_jobs():
-    while Job.objects.filter(due__lte=timezone.now(), failed=None).exists():
-        time.sleep(0.2)
-
-
-def time_console():
-    client = Client(headers={"Host": "localhost"})
-    client.force_login(User.objects.create_superuser("operator@example.com"))
-    assert client.get("/console/").status_code == 200
-    return timed(lambda: client.get("/console/"), 10)
+def time_command(*arguments):
+    await_jobs()
+    return timed(lambda: call_command("tenant", *arguments, stdout=StringIO()))

@@ -10,7 +10,6 @@ from django.db import connection
 from django_tenants.utils import tenant_context
 
 from benchmarks import data
-from benchmarks.counting import count_statements, session_of
 from benchmarks.peer.issues.models import OPEN, Issue, Project
 from benchmarks.peer.shared.models import Domain, Membership, User, Workspace
 from benchmarks.report import timed
@@ -30,26 +29,31 @@ def create_tenants(how_many):
 def add_tenant(slug, issues):
     workspace, user, token = _create(slug)
     with tenant_context(workspace):
-        labels = dict.fromkeys(data.LABELS, 1)
-        project = Project.objects.create(
-            key="WEB", name="Website", last_number=issues, labels=labels
-        )
+        Project.objects.create(key="WEB", name="Website", labels=dict.fromkeys(data.LABELS, 1))
+    fill(slug, issues)
+    where = {"slug": slug, "host": f"{slug}.localhost", "prefix": "/"}
+    return {**where, "token": token, "session": data.session_of(user)}
+
+
+def fill(slug, issues):
+    """Return the seconds that it takes to build the rows and bulk_create() them."""
+    user, samples = User.objects.get(), list(data.issues(issues))
+    with tenant_context(Workspace.objects.get(schema_name=slug)):
+        project = Project.objects.get()
         common = {"project": project, "reporter": user, "revision": secrets.token_hex(8)}
         rows = (
             Issue(number=number, **fields | {"assignee": fields["assignee"] and user}, **common)
-            for number, fields in enumerate(data.issues(issues), 1)
+            for number, fields in enumerate(samples, 1)
         )
-        Issue.objects.bulk_create(rows, batch_size=1000)
+        seconds = timed(lambda: Issue.objects.bulk_create(rows, batch_size=1000))
+        project.last_number = issues
         project.open = project.issues.filter(status__in=OPEN).count()
         project.closed = issues - project.open
         project.save()
-    connection.cursor().execute("ANALYZE")
-    where = {"slug": slug, "host": f"{slug}.localhost", "prefix": "/"}
-    return {**where, "token": token, "session": session_of(user)}
-
-
-def statements():
-    return count_statements(add_tenant("counted", 0))
+        # As autovacuum would in time. This also merges the full-text index's pending list.
+        if issues:
+            connection.cursor().execute("VACUUM ANALYZE issues_issue")
+    return seconds
 
 
 def dump_and_load(slug):

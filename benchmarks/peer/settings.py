@@ -1,19 +1,15 @@
-from pathlib import Path
+"""django-tenants, with Freehold's own database options and templates."""
 
 import django
-import environ
 
-env = environ.Env()
+from saas import settings as freehold
 
-SECRET_KEY = env.str("SECRET_KEY")
+SECRET_KEY = freehold.SECRET_KEY
 ALLOWED_HOSTS = [".localhost"]
 ROOT_URLCONF = "benchmarks.peer.urls"
 
 DATABASES = {
-    "default": {
-        **env.db_url("DATABASE_URL", engine="django_tenants.postgresql_backend"),
-        "CONN_MAX_AGE": 600,
-    }
+    "default": freehold.DATABASES["default"] | {"ENGINE": "django_tenants.postgresql_backend"}
 }
 DATABASE_ROUTERS = ["django_tenants.routers.TenantSyncRouter"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -27,6 +23,7 @@ SHARED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
+    "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     *(["template_partials"] if django.VERSION < (6,) else []),
@@ -47,23 +44,15 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
-TEMPLATES = [
-    {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [Path(__file__).parents[2] / "templates"],
-        "APP_DIRS": True,
-        "OPTIONS": {
-            "libraries": dict.fromkeys(
-                ("tenants", "tenants_pages", "tracker"), "benchmarks.peer.tags"
-            ),
-            "context_processors": [
-                "django.template.context_processors.request",
-                "django.contrib.auth.context_processors.auth",
-                "django.contrib.messages.context_processors.messages",
-            ],
-        },
-    }
-]
+[_ENGINE] = freehold.TEMPLATES
+_TAGS = dict.fromkeys(("tenants", "tenants_pages", "tracker"), "benchmarks.peer.tags")
+TEMPLATES = [_ENGINE | {"OPTIONS": _ENGINE["OPTIONS"] | {"libraries": _TAGS}}]
 STATIC_URL = "/static/"
 TIME_ZONE = "UTC"
 USE_I18N = False
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["console"]},
+}

@@ -5,20 +5,25 @@ from functools import wraps
 from hashlib import sha256
 
 from django.contrib.auth.decorators import login_required
+from django.contrib.postgres.search import SearchQuery, SearchRank
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import include, path
-from ninja import NinjaAPI, Status
+from ninja import NinjaAPI, Query, Status
 from ninja.security import HttpBearer
 from pydantic import BaseModel, field_validator
 
 from benchmarks.peer.issues.models import OPEN, Issue, Project
 from benchmarks.peer.shared.models import Membership
+from saas.tracker.api.parameters import IssueQuery
 from saas.tracker.api.replies import IssueOut, IssueSummary, Items
+from saas.tracker.api.root import Renderer
 from saas.tracker.inputs import NewIssue
 from saas.tracker.listing import IssueFilter
 from saas.tracker.markdown import render_all
+from saas.tracker.pages.forms import parse
+from saas.tracker.relations import Relations
 from storage_backends import Page
 
 PEOPLE = ("assignee", "reporter")
@@ -29,7 +34,9 @@ def list_issues(project, statuses, order, limit, words=""):
     if statuses:
         issues = issues.filter(status__in=statuses)
     if words:
-        issues = issues.filter(Q(title__icontains=words) | Q(body__icontains=words))
+        # Best matches first, as Freehold lists them.
+        query = SearchQuery(words, config="simple")
+        issues = issues.filter(words=query).order_by(SearchRank(F("words"), query).desc())
     found = list(issues[: limit + 1])
     return Page(found[:limit], str(found[-1].number) if found[limit:] else None)
 
@@ -58,10 +65,7 @@ def members_only(view):
     @login_required
     @wraps(view)
     def checked(request, **arguments):
-        request.membership = get_object_or_404(
-            Membership, workspace=request.tenant, user=request.user
-        )
-        request.membership.user = request.user
+        get_object_or_404(Membership, workspace=request.tenant, user=request.user)
         return view(request, **arguments)
 
     return checked
@@ -81,6 +85,8 @@ def detail_page(request, key, number):
     issue = get_issue(key, number)
     context = {
         "key": key,
+        "relations": Relations(None, [], []),
+        "following": issue.reporter == request.user,
         "project": issue.project,
         "issue": issue,
         "body": render_all([issue.body], key)[0],
@@ -92,7 +98,7 @@ def detail_page(request, key, number):
 
 @members_only
 def new_page(request, key):
-    issue = create_issue(key, NewIssue.model_validate(request.POST.dict()), request.user)
+    issue = create_issue(key, parse(NewIssue, request), request.user)
     return redirect(f"/projects/{key}/issues/{issue.number}/")
 
 
@@ -124,13 +130,14 @@ class Whole(Summary, IssueOut):
     pass
 
 
-api = NinjaAPI(auth=Token())
+api = NinjaAPI(auth=Token(), renderer=Renderer())
 
 
 @api.get("projects/{key}/issues", response=Items[Summary])
-def api_list(request, key: str, limit: int = 50, status: str = "open", q: str = ""):
+def api_list(request, key: str, query: Query[IssueQuery]):
     project = get_object_or_404(Project, key=key)
-    return vars(list_issues(project, OPEN if status == "open" else None, "number", limit, q))
+    statuses = OPEN if query.status == "open" else None
+    return list_issues(project, statuses, "number", query.limit, query.q)
 
 
 @api.post("projects/{key}/issues", response={201: Whole})

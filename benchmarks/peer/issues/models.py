@@ -1,3 +1,5 @@
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVector, SearchVectorField
 from django.db import models
 from django.utils import timezone
 
@@ -23,6 +25,11 @@ class Project(models.Model):
         return self.open + self.closed
 
 
+class Issues(models.Manager):
+    def get_queryset(self):
+        return super().get_queryset().defer("words")
+
+
 class Issue(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="issues")
     number = models.IntegerField()
@@ -39,6 +46,19 @@ class Issue(models.Model):
     alias = models.CharField(max_length=100, blank=True)
     comments = models.IntegerField(default=0)
     revision = models.CharField(max_length=16)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, db_index=False)
+    # Stored, so that ranking need not parse each match again.
+    words = models.GeneratedField(
+        expression=SearchVector("title", weight="A", config="simple")
+        + SearchVector("body", config="simple"),
+        output_field=SearchVectorField(),
+        db_persist=True,
+        serialize=False,
+    )
+
+    objects = Issues()
+    # No benchmarked issue has any.
+    imported_fields = {}
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="numbered")]
@@ -46,6 +66,7 @@ class Issue(models.Model):
             models.Index(fields=["project", "status", "number"]),
             models.Index(fields=["project", "status", "-updated"]),
             models.Index(fields=["project", "status", "priority", "-number"]),
+            GinIndex(fields=["words"]),
         ]
 
     def __str__(self):

@@ -1,3 +1,5 @@
+import django.contrib.postgres.indexes
+import django.contrib.postgres.search
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -51,12 +53,37 @@ class Migration(migrations.Migration):
                 ("comments", models.IntegerField(default=0)),
                 ("revision", models.CharField(max_length=16)),
                 (
+                    "words",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=django.contrib.postgres.search.CombinedSearchVector(
+                            django.contrib.postgres.search.SearchVector(
+                                "title", config="simple", weight="A"
+                            ),
+                            "||",
+                            django.contrib.postgres.search.SearchVector("body", config="simple"),
+                            django.contrib.postgres.search.SearchConfig("simple"),
+                        ),
+                        output_field=django.contrib.postgres.search.SearchVectorField(),
+                        serialize=False,
+                    ),
+                ),
+                (
                     "assignee",
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="issues.issue",
                     ),
                 ),
                 (
@@ -145,6 +172,12 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["project", "status", "priority", "-number"],
                 name="issues_issu_project_a06ff0_idx",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="issue",
+            index=django.contrib.postgres.indexes.GinIndex(
+                fields=["words"], name="issues_issu_words_0c6bd3_gin"
             ),
         ),
         migrations.AddConstraint(
