@@ -1,5 +1,8 @@
+from collections.abc import Mapping
+
 from saas.tracker import tasks
 from saas.tracker.documents import Project
+from saas.tracker.history import without_conflicts
 from saas.tracker.inputs import NewProject, ProjectChanges
 from saas.tracker.projects import all_projects, get_project
 from storage_backends import AlreadyExists, atomic, close_numbers, restart_numbers, transact
@@ -35,10 +38,14 @@ def create_project(new: NewProject, idempotency_key: str = "") -> Project:
     return project
 
 
-def rename_project(key: str, changes: ProjectChanges) -> Project:
+def rename_project(
+    key: str, changes: ProjectChanges, seen: Mapping[str, str] | None = None
+) -> Project:
+    """Raises EditConflict if someone else has changed the name that the form showed."""
+
     def work() -> Project:
         project = get_project(key)
-        project.name = changes.name
+        project.name = without_conflicts(project, {"name": changes.name}, seen or {})["name"]
         project.save()
         return project
 

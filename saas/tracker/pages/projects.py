@@ -5,7 +5,7 @@ from django.views.decorators.http import require_POST
 
 from saas.tracker.actions.projects import create_project, delete_project, rename_project
 from saas.tracker.inputs import NewProject, ProjectChanges
-from saas.tracker.pages.forms import REFUSALS, parse, refuse
+from saas.tracker.pages.forms import REFUSALS, parse, refuse, seen, showing
 from saas.tracker.projects import all_projects, get_project, with_counts
 from tenants import Role, requires
 
@@ -31,9 +31,10 @@ def settings(request: HttpRequest, key: str) -> HttpResponse:
     [project] = with_counts(get_project(key))
     context = {"project": project, "tab": "settings"}
     if request.method != "POST":
-        return render(request, "tracker/project_settings.html", {**context, "form": project})
+        form = showing(name=project.name)
+        return render(request, "tracker/project_settings.html", {**context, "form": form})
     try:
-        rename_project(key, parse(ProjectChanges, request))
+        rename_project(key, parse(ProjectChanges, request), seen(request))
     except REFUSALS as error:
         return refuse(request, error, "tracker/project_settings.html", context)
     return redirect("issues", key)

@@ -9,6 +9,7 @@ from saas.tracker.pages import lists
 from saas.tracker.values import TEXT_LENGTH
 from tenants import Tenant
 from tests.saas.tracker.clients import ISSUES, PNG
+from tests.support.forms import Page
 
 ONE = f"{ISSUES}/1"
 
@@ -122,3 +123,15 @@ def test_searching_for_cpp_does_not_match_every_word_in_c(api):
     for title in ("Port to C++", "Cache the menu", "Port to C#"):
         api.create(title)
     assert api.numbers("q=C%2B%2B") == [1]
+
+
+def test_a_settings_page_opened_earlier_shows_a_rename_before_replacing_it(acme, api):
+    browser, url = acme.browser(), acme.url("projects/WEB/settings/")
+    form = Page(browser, url).form()
+    api.patch("projects/WEB", {"name": "Renamed meanwhile"})
+    refusal = form.send(browser, name="Mine")
+    assert refusal.status_code == 409
+    assert "Renamed meanwhile" in refusal.text
+    assert api.get("projects/WEB")["name"] == "Renamed meanwhile"
+    form.send(browser, name="Mine", seen_name=refusal.context["form"]["seen_name"])
+    assert api.get("projects/WEB")["name"] == "Mine"
