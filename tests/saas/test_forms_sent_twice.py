@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.handlers.base import BaseHandler
 from django.test import Client
 
@@ -80,6 +81,25 @@ def send_twice(client, forms, views_run, **typed):
     return succeeded
 
 
+@pytest.fixture
+def press_twice(acme, views_run):
+    """Send a page's form twice, as the owner, and return where both requests led."""
+    browser = twin_of(acme.browser())
+
+    def press(page, ending=None, file=None, **typed):
+        form, responses = Page(browser, page).form(ending), []
+        for client in (browser, twin_of(browser)):
+            views_run.clear()
+            upload = {"file": SimpleUploadedFile("issues.csv", file)} if file else {}
+            responses.append(client.post(form.action, form.fields | typed | upload))
+        assert views_run == [], form.action
+        assert responses[0].url == responses[1].url
+        assert browser.get(responses[1].url).status_code == 200
+        return responses[1].url
+
+    return press
+
+
 def test_every_route_but_the_api_takes_its_forms_through_the_csrf_token():
     exempt = [
         route.name
@@ -107,6 +127,33 @@ def test_each_form_of_a_workspace_takes_effect_once(make_workspace, views_run):
         *("settings/invitations/*/resend/", "settings/invitations/*/revoke/"),
         *("settings/tokens/", "settings/tokens/*/revoke/", "settings/export/"),
     }
+
+
+def test_importing_attaching_restoring_and_undoing_take_effect_once(acme, worker, press_twice):
+    web = press_twice(acme.url("projects/new/"), name="Web", key="WEB")
+    file = b"Title\nOne\nTwo\n"
+    press_twice(press_twice(f"{web}imports/", file=file), "discard/")
+    run = press_twice(press_twice(f"{web}imports/", file=file), start="")
+    worker.run()
+    press_twice(f"{web}issues/1/", "attach/", file=file)
+    press_twice(f"{web}issues/1/", "delete/")
+    press_twice(f"{web}deleted/", "restore/")
+    press_twice(run, "undo/")
+    worker.run()
+    api, issues = acme.api(), acme.url("api/v1/projects/WEB/issues")
+    assert [issue["title"] for issue in api.get(issues).json()["items"]] == ["One"]
+    assert len(api.get(f"{issues}/1/attachments").json()["items"]) == 1
+
+
+def test_each_form_of_a_domain_takes_effect_once(acme, configure, monkeypatch, press_twice):
+    configure(RESOLVERS=["path", "domain"])
+    monkeypatch.setattr("tenants.workspaces.domains._is_proved", lambda claim: True)
+    page = acme.url("settings/domain/")
+    press_twice(page, name="issues.acme.example")
+    press_twice(page, "verify/")
+    assert Tenant.objects.get(pk=acme.tenant.pk).domain == "issues.acme.example"
+    press_twice(page, "remove/")
+    assert Tenant.objects.get(pk=acme.tenant.pk).domain == ""
 
 
 def test_each_form_of_an_account_takes_effect_once(acme, views_run):
