@@ -63,6 +63,42 @@ def test_tapping_a_suggested_mention_completes_it(visit):
     expect(box).to_be_focused()
 
 
+def test_a_double_tap_on_a_mention_does_not_reach_cancel_under_it(visit):
+    page = visit("issues/1/")
+    box = edit(page)
+    box.fill("Ask @own")
+    suggestion = page.locator(".editor .dropdown-item")
+    expect(suggestion).to_be_visible()
+    # Which suggestion covers Cancel depends on the fonts, so Cancel is put under this one.
+    page.get_by_role("link", name="Cancel").evaluate(
+        """(link, { x, y, width, height }) => Object.assign(link.style, { position: "fixed",
+        left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` })""",
+        suggestion.bounding_box(),
+    )
+    suggestion.dblclick()
+    expect(box).to_have_value("Ask @owner ")
+    expect(box).to_be_focused()
+
+
+def test_a_double_tap_on_a_status_presses_nothing_under_its_menu(visit, stored):
+    page = visit("issues/1/")
+    page.locator("#status").tap()
+    button(page, "Done").dblclick()
+    expect(page.locator("#status")).to_contain_text("Done")
+    expect(page.locator("details.menu[open]")).to_have_count(0)
+    assert stored(1)["status"] == "done"
+
+
+def test_a_sub_issues_draft_stays_with_its_parent(visit):
+    page = visit("new/?parent=1")
+    address, title = page.url, page.get_by_label("Title")
+    title.fill("Part of the first")
+    page.goto(address.removesuffix("?parent=1"))
+    expect(title).to_have_value("")
+    page.goto(address)
+    expect(title).to_have_value("Part of the first")
+
+
 def test_a_draft_left_at_a_conflict_never_replaces_the_other_text_unseen(visit, stored):
     page = visit("issues/1/", allow=["409"])
     box = edit(page)

@@ -8,6 +8,7 @@ import "./editing.js";
 import "./editor.js";
 import "./keys.js";
 import "./mentions.js";
+import "./taps.js";
 import { formData, on, people, whenDrawn } from "./page.js";
 import { send } from "./requests.js";
 
