@@ -52,6 +52,7 @@ def run(rig):
     server = rig.new_freehold(
         LOG_LEVEL="WARNING",
         FREEHOLD_TIERS=json.dumps(tiers),
+        FREEHOLD_TIER_OPTIONS="{}",
         FREEHOLD_STORAGE_ACCOUNTS=json.dumps({"shared": storage}),
         FREEHOLD_COSMOS_ACCOUNTS=json.dumps({"shared": {"endpoint": endpoint, "key": LOCAL_KEY}}),
         # This stand-in has no limit to keep under.

@@ -21,6 +21,8 @@ from tests.support.demo import Site, clean_environment
 from tests.support.servers import running_postgres, running_redis
 
 CSRF = "c" * 32
+# The budget and the quotas are checked as usual, but are too large to run out.
+AMPLE = {"request_rate": 10**5, "request_burst": 10**6, "limits": {"issues": 10**7}}
 
 
 class Rig(ExitStack):
@@ -41,9 +43,7 @@ class Rig(ExitStack):
 
     @cached_property
     def freehold(self):
-        # The budget and the quotas are checked as usual, but are too large to run out.
-        ample = {"request_rate": 10**5, "request_burst": 10**6, "limits": {"issues": 10**7}}
-        return self.new_freehold(FREEHOLD_TIER_OPTIONS=json.dumps({"free": ample, "bronze": ample}))
+        return self.new_freehold()
 
     @cached_property
     def peer(self):
@@ -58,7 +58,7 @@ class Rig(ExitStack):
             DJANGO_SETTINGS_MODULE="saas.settings",
             REDIS_URL=self.enter_context(running_redis(directory)),
             FREEHOLD_DATA=str(directory),
-            **variables,
+            **{"FREEHOLD_TIER_OPTIONS": json.dumps({"free": AMPLE, "bronze": AMPLE})} | variables,
         )
         server.call("inside.catalog.migrate")
         server.start(services.worker())
