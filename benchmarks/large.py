@@ -16,7 +16,7 @@ PAGES = {
 
 
 def run(rig):
-    count, call, peer = rig.size(20_000), rig.freehold.call, rig.peer
+    count, call, peer = rig.size(10_000), rig.freehold.call, rig.peer
     ours = rig.freehold.caller("inside.catalog.add_tenant", "large")
     theirs = peer.caller("peer.jobs.add_tenant", "large", 0)
 
