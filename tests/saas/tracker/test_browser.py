@@ -63,7 +63,7 @@ def test_from_a_new_project_to_a_restored_issue(demo, workspace, page):
 
     page.get_by_label("Comment", exact=True).fill("Half a thought")
     page.get_by_label("Done", exact=True).click()
-    expect(page.locator(".timeline")).to_contain_text("edited the description")
+    expect(page.locator(".timeline")).to_contain_text("ticked Fix")
     expect(page.get_by_label("Done", exact=True)).to_be_checked()
     page.locator("#labels").click()
     page.get_by_placeholder("New label").fill("bug")
