@@ -93,13 +93,16 @@ def test_an_automatic_id_needs_no_meta_and_an_abstract_class_passes_its_options_
     class Slip(Numbered):
         pass
 
-    class Stub(Document):
+    class Counterfoil(Document):
         id: AutoNumber
 
     with acme.enter():
-        for document in (Slip, Slip, Stub, Stub):
+        for document in (Slip, Slip, Counterfoil, Counterfoil):
             document().save()
-        assert [[each.id for each in cls.objects] for cls in (Slip, Stub)] == [[2, 1], [1, 2]]
+        assert [[each.id for each in cls.objects] for cls in (Slip, Counterfoil)] == [
+            [2, 1],
+            [1, 2],
+        ]
         for use in (Numbered().save, lambda: Numbered.objects.all()):
             with pytest.raises(AttributeError, match="Numbered is abstract, so it is not stored"):
                 use()

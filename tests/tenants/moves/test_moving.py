@@ -85,14 +85,15 @@ def test_the_terminal_shows_an_estimate_a_missing_worker_and_the_pause(acme, wor
     assert re.search(r"Free to Gold +Done +1\d .* ms$", done)
 
 
-def test_an_admin_follows_and_cancels_a_move_in_the_browser(acme, neighbour):
+def test_an_admin_follows_a_move_in_the_browser_and_an_owner_cancels_it(acme, neighbour):
     move, admin = start_move(acme.tenant, "gold"), acme.browser(Role.ADMIN)
     started = timezone.now() - timedelta(seconds=90)
     Move.objects.update(phase="copying", total=2000, copied=1000, started=started)
     path = f"settings/plan/moves/{move.pk}/"
     assert "1,000 of 2,000 records copied, about 3 minutes left" in admin.get(acme.url(path)).text
     assert neighbour.browser().post(neighbour.url(f"{path}cancel/")).status_code == 404
-    plan = admin.post(acme.url(f"{path}cancel/"), follow=True).text
+    assert admin.post(acme.url(f"{path}cancel/")).status_code == 403
+    plan = acme.browser().post(acme.url(f"{path}cancel/"), follow=True).text
     assert "Longest write pause" in plan
     assert Move.objects.get().phase == Move.Phase.CANCELLED
     assert admin.get(acme.url(path)).headers["HX-Refresh"] == "true"

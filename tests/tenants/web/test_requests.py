@@ -225,7 +225,7 @@ def hsts(settings):
     settings.SECURE_HSTS_INCLUDE_SUBDOMAINS = settings.SECURE_HSTS_PRELOAD = True
 
 
-def test_hsts_on_a_customers_domain_binds_that_host_alone(hsts, acme):
+def test_hsts_on_a_customers_domain_binds_that_host_alone(hsts, acme, settings):
     browser = Browser(acme.browser())
     browser.open("http://acme.example/")
     member, stranger = browser.hosts["acme.example"], Client(HTTP_HOST="acme.example")
@@ -242,6 +242,9 @@ def test_hsts_on_a_customers_domain_binds_that_host_alone(hsts, acme):
     for host in ("testserver", "acme.testserver"):
         header = Client().get("/", secure=True, HTTP_HOST=host)[HSTS]
         assert header == "max-age=60; includeSubDomains; preload"
+    # That middleware can answer a repeated form by itself, so it calls for HstsMiddleware.
+    assert [each.id for each in check_installation()] == ["tenants.E111"]
+    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "SubmitOnce" not in name]
     assert not check_installation()
 
 
