@@ -21,7 +21,9 @@ from .orm import unscoped as unscoped
 from .people import Member as Member
 from .people import current_member as current_member
 from .people import members as members
+from .quotas import NEARLY_FULL as NEARLY_FULL
 from .quotas import Quota as Quota
+from .quotas import exclusively as exclusively
 from .ratelimits import RateLimit as RateLimit
 from .web.downloads import serve_file as serve_file
 from .web.links import workspace_root as workspace_root

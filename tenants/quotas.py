@@ -23,7 +23,7 @@ from tenants.signals import quota_filling
 from tenants.tiers import Tier
 
 # The part of a limit at which owners are warned.
-NEARLY = 0.8
+NEARLY_FULL = 0.8
 # Longer than a count and a commit can take, with all their retries.
 LEASE = timedelta(seconds=45)
 
@@ -120,7 +120,7 @@ class Allowance(NamedTuple):
 
     @property
     def nearly_full(self) -> bool:
-        return self.limit is not None and self.used >= NEARLY * self.limit
+        return self.limit is not None and self.used >= NEARLY_FULL * self.limit
 
     @property
     def exceeded(self) -> bool:
@@ -144,4 +144,4 @@ def declared() -> dict[str, Quota]:
 
 def mark_reached(used: int, limit: int) -> int:
     """Return the highest amount worth a warning that has been reached, or 0."""
-    return max(mark for mark in (0, math.ceil(NEARLY * limit), limit) if used >= mark)
+    return max(mark for mark in (0, math.ceil(NEARLY_FULL * limit), limit) if used >= mark)

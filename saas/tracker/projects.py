@@ -14,8 +14,7 @@ from django.db.models import Count
 from saas.tracker.documents import Issue, Project
 from saas.tracker.values import OPEN, Status
 from storage_backends import DoesNotExist, Query, gather, numbers_are_open
-from tenants import Quota, current_tenant
-from tenants.quotas import NEARLY, exclusively
+from tenants import NEARLY_FULL, Quota, current_tenant, exclusively
 
 # Pages offer the most used labels among so many. The API lists every one.
 LABELS_OFFERED, LABELS_READ = 500, 5000
@@ -115,7 +114,7 @@ def room_for_issues(most: int = 1) -> Iterator[Callable[[int], None]]:
     with exclusively(ISSUES.name):
         used = ISSUES.count()
         # Credit stops short of the point at which owners are warned, and of the limit.
-        room = (NEARLY * limit if used < NEARLY * limit else limit) - used
+        room = (NEARLY_FULL * limit if used < NEARLY_FULL * limit else limit) - used
         if room >= AMPLE_ROOM:
             _credit.set(_plan(limit), int(room * CREDIT_SHARE), CREDIT_LASTS)
         yield lambda adding: ISSUES.check(used=used + adding - 1)

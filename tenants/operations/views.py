@@ -21,7 +21,7 @@ def usage(request: HttpRequest) -> HttpResponse:
     context = {
         "tier": tier,
         "budget": budget,
-        "near_budget": rate and busiest >= quotas.NEARLY * rate,
+        "near_budget": rate and busiest >= quotas.NEARLY_FULL * rate,
         "allowances": quotas.allowances(tier),
         "footprint": Footprint.objects.filter(tenant=tenant).exclude(counted=None).first(),
         "periods": PERIODS,

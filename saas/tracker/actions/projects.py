@@ -6,8 +6,7 @@ from saas.tracker.history import without_conflicts
 from saas.tracker.inputs import NewProject, ProjectChanges
 from saas.tracker.projects import all_projects, get_project
 from storage_backends import AlreadyExists, atomic, close_numbers, restart_numbers, transact
-from tenants import Refused
-from tenants.quotas import exclusively
+from tenants import Refused, exclusively
 
 # Search and the list of all issues read every project side by side.
 MOST_PROJECTS = 200
