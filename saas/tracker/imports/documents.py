@@ -126,6 +126,9 @@ class ImportedRow(InProject):
     key: str = ""
     day: date | None = None
     title: str = ""
+    # And from another source's row that has only its title in common.
+    source: str = ""
+    marks: dict[str, str] = Field(default_factory=dict)
 
     class Meta:
         group = "project"

@@ -17,11 +17,13 @@ from typing import TypeVar
 from saas.tracker.documents import Issue
 from saas.tracker.history import mark
 from saas.tracker.imports.documents import Import, ImportedRow
-from saas.tracker.imports.reading import IssueRow
+from saas.tracker.imports.reading import IssueRow, Sheet
 
 T = TypeVar("T")
 
 READ_TOGETHER = 100
+# The source of an export's rows. Any other source is a digest of the column names.
+FREEHOLD = "freehold"
 
 
 @dataclass(slots=True)
@@ -32,6 +34,11 @@ class Identity:
     key: str
     day: date | None
     title: str
+    source: str
+    # Whether it has a key from a tracker other than Freehold.
+    foreign: bool
+    # The marks of its values, which tell it from another source's row with the same title.
+    marks: dict[str, str]
     # Set when the row looks exported from this very project: the issue's number and creation.
     exported: tuple[int, datetime] | None
     # The digests to look for, each with its kind. The surest come first.
@@ -44,14 +51,35 @@ class Identity:
     def accepts(self, kind: str, proof: ImportedRow) -> bool:
         if kind == "cells":
             return True
-        if kind == "text" and self.key and proof.key not in ("", self.key):
+        if kind != "key" and self.key and proof.key not in ("", self.key):
+            return False
+        if kind == "title" and self.source != proof.source and self._contradicts(proof):
             return False
         if kind == "key" and not self.key and proof.title != self.title:
             return False
         return _same_day(self.day, proof.day)
 
+    def _contradicts(self, proof: ImportedRow) -> bool:
+        """Whether anything tells this row from another source's, which has the same title."""
+        if self.foreign and self.key != proof.key:
+            return True
+        # An export has dates and edits that the file it came from lacks. Old proofs have no source.
+        if FREEHOLD in (self.source, proof.source) or not proof.source:
+            return False
+        shared = self.marks.keys() & proof.marks.keys()
+        return self.day != proof.day or any(self.marks[n] != proof.marks[n] for n in shared)
 
-def identify(project: str, row: IssueRow, *, from_freehold: bool) -> Identity:
+
+def source_of(sheet: Sheet) -> str:
+    return FREEHOLD if sheet.tool.verbatim else mark(sheet.headings)
+
+
+def telling_marks(marks: dict[str, str], body: str) -> dict[str, str]:
+    """Return the marks to keep of a row. With a description, it is never known by title alone."""
+    return {} if body else {name: each for name, each in marks.items() if name != "title"}
+
+
+def identify(project: str, row: IssueRow, source: str, marks: dict[str, str]) -> Identity:
     day, alias = row.created.date() if row.created else None, row.original_key or row.key
     keys = [[_digest("key", key), _digest("key", key, day)] for key in (row.key, row.original_key)]
     cells = _digest("cells", *row.cells)
@@ -69,20 +97,29 @@ def identify(project: str, row: IssueRow, *, from_freehold: bool) -> Identity:
     sought += [("text", digest) for pair in zip(released, texts, strict=True) for digest in pair]
     # An export holds the description as it was converted.
     sought.append(("text", _text("", row.title, row.body, day, row.due)))
+    bare = _text("", row.title, "", None, None)
+    sought = [("title" if digest == bare else kind, digest) for kind, digest in sought]
 
     left = [keys[0] if row.key_trusted else [texts[0]]]
     if row.original_key:
         left.append(keys[1])
-    if from_freehold:
+    if source == FREEHOLD:
         # The file that the issue first came from may have had no key and no creation date.
         left += [[text] for text in dict.fromkeys(texts[:2]) if [text] not in left]
     else:
         left.append([cells])
     own = re.fullmatch(rf"{project}-(\d{{1,9}})", row.key)
+    foreign = row.key_trusted
+    if source == FREEHOLD:
+        # An original key may be a row counter, or one that this project gave.
+        foreign = not re.fullmatch(rf"({project}-)?\d*", row.original_key)
     return Identity(
         key=alias if row.key_trusted else "",
         day=day,
         title=mark(row.title),
+        source=source,
+        foreign=foreign,
+        marks=telling_marks(marks, row.written_body),
         exported=(int(own[1]), row.created) if own and row.created else None,
         sought=sought,
         left=left,

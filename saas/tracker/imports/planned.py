@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from saas.tracker.documents import Issue
 from saas.tracker.history import mark
-from saas.tracker.imports.matching import Identity, Matcher, batches, identify
+from saas.tracker.imports.matching import Identity, Matcher, batches, identify, source_of
 from saas.tracker.imports.people import People
 from saas.tracker.imports.reading import IssueRow, Problem, Sheet
 from saas.tracker.imports.reading.mapping import LABEL_FIELDS
@@ -45,6 +45,7 @@ class PlannedIssue(BaseModel):
     more_fingerprints: list[str] = []
     key: str = ""
     day: date | None = None
+    source: str = ""
     # Only in parts that release 0.1.0 wrote: the number and creation of the issue it may be.
     origin: tuple[int, datetime] | None = None
     # The issue that the row already is, and what the row would change in it.
@@ -89,11 +90,13 @@ def plan_issues(
         for item in items:
             if isinstance(item, Problem):
                 yield item
-            elif len(line := planner.plan(item)) > TEXT_BYTES and _too_large(item):
+                continue
+            planned = planner.plan(item)
+            if len(line := to_json(planned)) > TEXT_BYTES and _too_large(item):
                 cause = "its text is too large to store. Remove its control characters."
                 yield Problem(row=item.number, message=f"Not imported: {cause}", skipped=True)
             else:
-                planner.keep(item)
+                planner.keep(item, planned)
                 spool.write(line + b"\n")
         spool.seek(0)
         yield from planner.match(map(PlannedIssue.model_validate_json, spool))
@@ -108,13 +111,14 @@ class _Planner:
             for name, fields in UPDATED_FROM.items()
             if any(sheet.columns[field] for field in fields)
         ]
+        self.source = source_of(sheet)
         self.matcher = Matcher(project)
         self.imported_earlier = cache(self.matcher.number_of)
         self.identities: list[Identity] = []
         self.keys: Counter[str] = Counter()
         self.by_key: dict[str, Identity] = {}
 
-    def plan(self, row: IssueRow) -> bytes:
+    def plan(self, row: IssueRow) -> PlannedIssue:
         created = (row.created or row.updated or self.now).astimezone(UTC)
         issue = {
             **{
@@ -139,20 +143,19 @@ class _Planner:
         marks = {name: mark((issue | {"body": row.written_body})[name]) for name in self.mapped}
         if row.fields:
             marks["fields"] = mark(sorted(map(str, row.written_fields)))
-        return to_json(
-            PlannedIssue(
-                row=row.number,
-                issue=issue,
-                comments=comments,
-                undated={at for at, comment in enumerate(row.comments) if not comment.created},
-                fields=row.fields,
-                relations=parents + [PlannedRelation(kind=e.kind, key=e.key) for e in row.links],
-                marks=marks,
-            )
+        return PlannedIssue(
+            source=self.source,
+            row=row.number,
+            issue=issue,
+            comments=comments,
+            undated={at for at, comment in enumerate(row.comments) if not comment.created},
+            fields=row.fields,
+            relations=parents + [PlannedRelation(kind=e.kind, key=e.key) for e in row.links],
+            marks=marks,
         )
 
-    def keep(self, row: IssueRow) -> None:
-        identity = identify(self.project, row, from_freehold=self.sheet.tool.verbatim)
+    def keep(self, row: IssueRow, planned: PlannedIssue) -> None:
+        identity = identify(self.project, row, self.source, planned.marks)
         self.identities.append(identity)
         self.keys[row.key] += 1
         self.by_key[row.key] = identity

@@ -24,6 +24,7 @@ from saas.tracker.imports.documents import (
     ImportSource,
     ImportState,
 )
+from saas.tracker.imports.matching import telling_marks
 from saas.tracker.imports.planned import PlannedIssue
 from saas.tracker.imports.reading import Problem
 from saas.tracker.imports.threads import missing_comments
@@ -142,6 +143,8 @@ class _Step:
                 key=planned.key,
                 day=planned.day,
                 title=title,
+                source=planned.source,
+                marks=telling_marks(planned.marks, issue.body),
             )
             for name in planned.fingerprints
         ]

@@ -47,6 +47,34 @@ def test_other_rows_that_share_a_title_or_a_number_are_new(web, first, second):
     assert [web.run(text)["imported"] for text in (second, first, second)] == [rows, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        THREAD.format(ONE, TWO),
+        "Key,Title\nJ-1,A\n",
+        "Title,Created\nA,2024-01-01\n",
+        "Task,Status\nA,done\n",
+        "Task,Deadline\nA,2027-04-01\n",
+    ],
+)
+def test_a_title_alone_does_not_join_rows_of_two_sources_that_differ(web, other):
+    first = "Title,Due,Status\nA,Mar 15-17,todo\n"
+    assert [web.run(text)["imported"] for text in (first, other, first, other)] == [1, 1, 0, 0]
+    assert web.issues()[0].comments == 0
+
+
+def test_an_exported_issue_from_another_tracker_is_not_known_by_its_title(web, project_in):
+    web.run("Title\nA\n")
+    other = project_in(web.workspace, "OTHER")
+    other.run(THREAD.format(ONE, TWO))
+    assert web.run(other.export())["imported"] == 1
+
+
+def test_a_sheet_that_gains_a_column_keeps_its_issues(web):
+    web.run("Title,Status\nA,todo\n")
+    assert web.run("Title,Status,Priority\nA,todo,high\n")["imported"] == 0
+
+
 def test_a_changed_row_is_reported_and_an_update_leaves_other_edits_alone(web):
     web.run(KEYED)
     web.send("patch", "issues/1", status="done")
