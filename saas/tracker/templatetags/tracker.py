@@ -157,12 +157,9 @@ def _face(name: str) -> str:
 
 @register.filter
 def moment(when: datetime) -> str:
-    """Show a date, which shell.js turns into the reader's own time. A bare day stays as it is."""
+    """Show a date, which shell.js puts in the reader's format and, unless a bare day, zone."""
     if is_day(when):
-        day = when.date()
-        return format_html(
-            '<time datetime="{}">{}</time>', day.isoformat(), f"{day.day} {day:%b %Y}"
-        )
+        return format_html('<time datetime="{0}" data-day>{0}</time>', when.date().isoformat())
     return SafeString(f'<time datetime="{when.isoformat()}" data-relative>{when.date()}</time>')
 
 

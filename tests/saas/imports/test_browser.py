@@ -71,3 +71,15 @@ def test_importing_needs_no_javascript(new_page, demo):
     expect(page.get_by_role("cell", name="4 Mar 2024")).to_be_visible()
     page.get_by_role("button", name="Import 3 rows").click()
     expect(page.get_by_role("heading", name="Imported 2 issues")).to_be_visible()
+
+
+def test_dates_with_and_without_a_time_have_one_format(new_page, demo):
+    page = new_page(locale="en-US", timezone_id="America/Los_Angeles")
+    open_upload_page(page, demo)
+    issues = page.url.removesuffix("imports/")
+    upload(page, "Title,Created\nDay,2022-11-12\nMoment,2019-03-05 12:00\n")
+    page.get_by_role("button", name="Import 2 rows").click()
+    expect(page.get_by_role("heading", name="Imported 2 issues")).to_be_visible()
+    page.goto(issues)
+    for text in ("Nov 12, 2022", "Mar 5, 2019"):
+        expect(page.get_by_text(text)).to_be_visible()

@@ -43,7 +43,7 @@ def test_imported_fields_are_shown_and_found_and_a_bare_day_is_in_no_time_zone(w
     assert [item["title"] for item in web.get("issues?q=netscape")["items"]] == ["Child"]
     page = web.workspace.browser().get(web.workspace.url("projects/WEB/issues/1/")).text
     assert "Netscape" in page
-    assert '<time datetime="2024-03-15">15 Mar 2024</time>' in page
+    assert '<time datetime="2024-03-15" data-day>2024-03-15</time>' in page
 
 
 def test_the_longest_texts_fit_together_in_a_file_and_through_the_api(profile, web):

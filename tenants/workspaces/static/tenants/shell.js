@@ -32,6 +32,11 @@
     const timeZone = document.querySelector("[data-time-zone]")?.dataset.timeZone || undefined;
     const exact = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "medium", timeStyle: "short" });
     const day = new Intl.DateTimeFormat(undefined, { timeZone, dateStyle: "medium" });
+    // A bare day is parsed as midnight UTC, and is that day in every zone.
+    const bareDay = new Intl.DateTimeFormat(undefined, { timeZone: "UTC", dateStyle: "medium" });
+    for (const time of document.querySelectorAll("time[data-day]")) {
+      time.textContent = bareDay.format(new Date(time.dateTime));
+    }
     for (const time of document.querySelectorAll("time[datetime*=T]:not([title])")) {
       const moment = new Date(time.dateTime);
       time.title = exact.format(moment);
