@@ -1,6 +1,7 @@
 """A project of the manual's reader, in which `saas` cannot be imported."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -8,9 +9,12 @@ from pathlib import Path
 
 from saas.local import CHECKOUT
 from tests.support.demo import clean_environment
-from tests.support.manual import TUTORIAL_FILES, append, blocks
+from tests.support.manual import append, blocks, page_text
 
 PASSWORD = "secret"
+TUTORIAL_FILES = re.findall(
+    r"(?:Append to|Create) `(.+)`:\n\n```\w+\n((?s:.*?))```", page_text("tutorial.md")
+)
 START, SET_UP, SERVE, MOVE = (block.splitlines() for block in blocks("tutorial.md", "sh"))
 
 

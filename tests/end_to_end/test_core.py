@@ -9,8 +9,8 @@ import requests
 
 from tenants.testing.processes import free_ports, listening, running
 from tests.end_to_end.environments import SmallProject
-from tests.end_to_end.reader import SERVE
-from tests.support.manual import TUTORIAL_FILES, blocks
+from tests.end_to_end.reader import SERVE, TUTORIAL_FILES
+from tests.support.manual import blocks
 
 TUTORIAL = dict(TUTORIAL_FILES)
 [SETTINGS] = blocks("core.md", "python")

@@ -34,7 +34,7 @@ def test_sign_up_import_and_upgrade_while_editing(demos, name, page, jira_export
     page.get_by_label("Name").fill("Website")
     page.get_by_role("button", name="Create project").click()
     page.get_by_role("link", name="Import a CSV file").click()
-    page.get_by_label("CSV file").set_input_files(jira_export)
+    page.get_by_label("CSV or Excel file").set_input_files(jira_export)
     page.get_by_role("button", name="Upload and preview").click()
     start = page.get_by_role("button", name=f"Import {ISSUES} rows")
     expect(start).to_be_visible()

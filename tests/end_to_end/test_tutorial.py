@@ -8,8 +8,7 @@ from pathlib import Path
 import requests
 
 from tenants.testing.processes import free_ports, listening, running
-from tests.end_to_end.reader import MOVE, PASSWORD, SERVE, SET_UP
-from tests.support.manual import TUTORIAL_FILES
+from tests.end_to_end.reader import MOVE, PASSWORD, SERVE, SET_UP, TUTORIAL_FILES
 from tests.support.shelf import ADDITIONS
 
 

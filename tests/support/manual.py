@@ -3,20 +3,19 @@
 import re
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
 def page_text(name):
+    if not DOCS.is_dir():
+        pytest.skip("The manual was not copied with these tests.")
     return (DOCS / name).read_text()
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page_text(page), re.DOTALL)
-
-
-TUTORIAL_FILES = re.findall(
-    r"(?:Append to|Create) `(.+)`:\n\n```\w+\n((?s:.*?))```", page_text("tutorial.md")
-)
 
 
 def append(path, code):

@@ -1,7 +1,9 @@
 """Meta.search, with the classes that docs/search.md shows."""
 
 import random
+from inspect import getsource
 from pathlib import Path
+from textwrap import dedent
 from unittest.mock import patch
 
 import pytest
@@ -32,10 +34,27 @@ from tests.tenants.lifecycle.helpers import sweep
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-CLASSES, _, EXAMPLE = blocks("search.md", "python")[0].rpartition("\n\n\n")
 with patch.dict(registry, clear=True):
-    exec(CLASSES, shown := {"__name__": __name__})
-    Ticket, Reply = shown["Ticket"], shown["Reply"]
+
+    class Ticket(Document):
+        number: int
+        subject: str
+        body: Detail[str] = ""
+        tags: list[str] = []
+        open: bool = True
+
+        class Meta:
+            key = ["number"]
+            search = ["subject", "body", "tags"]
+
+    class Reply(Document):
+        ticket: int
+        serial: int
+        text: Detail[str] = ""
+
+        class Meta:
+            key = ["ticket", "serial"]
+            search = FindsParent(Ticket, ["text"], key=["ticket"])
 
     class Memo(Document):
         desk: str
@@ -103,7 +122,9 @@ def stored_files():
 
 def test_the_manuals_example_runs(acme):
     with acme.enter():
-        exec(EXAMPLE, shown)
+        classes, _, example = blocks("search.md", "python")[0].rpartition("\n\n\n")
+        assert all(dedent(getsource(each)).strip() in classes for each in (Ticket, Reply))
+        exec(example, {"Ticket": Ticket, "Reply": Reply})
         assert found("office") == [1]
 
 
