@@ -53,8 +53,14 @@ class MailServer:
 @pytest.fixture
 def smtp(settings):
     server = MailServer()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    backend = "django.core.mail.backends.smtp.EmailBackend"
+    # From Django 6.1, startproject sets MAILERS, and the older settings are then ignored.
+    if hasattr(settings, "MAILERS"):
+        options = {"host": "127.0.0.1", "port": server.port}
+        settings.MAILERS = {"default": {"BACKEND": backend, "OPTIONS": options}}
+    else:
+        settings.EMAIL_BACKEND = backend
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
     server.start()
     yield server
     server.stop()

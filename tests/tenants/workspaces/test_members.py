@@ -96,6 +96,8 @@ def test_resending_expiry_and_revoking_each_end_a_link(acme, mailoutbox):
 @pytest.mark.parametrize("setting", ["EMAIL_BACKEND", "MAILERS"])
 def test_without_mail_the_link_can_be_copied(acme, settings, setting):
     dummy = "django.core.mail.backends.dummy.EmailBackend"
+    if setting == "EMAIL_BACKEND" and hasattr(settings, "MAILERS"):
+        pytest.skip("This Django's startproject sets MAILERS, which takes its place.")
     setattr(settings, setting, {"default": {"BACKEND": dummy}} if setting == "MAILERS" else dummy)
     page = invite(acme, "new@example.com").text
     assert "Copy each link" in page
