@@ -3,7 +3,7 @@
 The site is served from this process, so that a test can hold the worker back or have Azure refuse.
 """
 
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from django.contrib.auth import get_user_model
@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 
 from tenants import Refused
 from tenants.accounts import update_profile
-from tenants.models import Move, Placement
+from tenants.models import Job, Move, Placement
 from tenants.operations import advisor, tasks
-from tenants.operations.models import Charge, Statement
+from tenants.operations.models import Charge, Finding, Statement
 from tenants.provisioning import actions
 from tenants.provisioning.throughput import scale
 from tests.support.browser import follow, inspect
@@ -77,6 +77,27 @@ def test_a_move_that_loses_a_region_and_a_key_waits_for_a_tick(console, make_wor
     follow(console.get_by_role("button", name="Move"))
     expect(console.get_by_text("Started a move to Silver, having confirmed")).to_be_visible()
     assert Move.objects.get().to_tier == "silver"
+
+
+def test_the_advisors_one_click_warns_of_the_same_losses(console, make_workspace):
+    gold = make_workspace("gold", tier="gold")
+    Placement.objects.update(region="westeurope", key_uri="https://a.vault.azure.net/keys/k")
+    advice = {"placement": home(gold).pk, "tier": "silver", "cost_now": 2, "cost_after": 1}
+    Finding.objects.create(tenant=gold.tenant, kind="idle", **advice)
+    console.goto(page_of(gold))
+    follow(console.get_by_role("article").get_by_role("button", name="Move to"))
+    expect(console.get_by_text("leave the region westeurope")).to_be_visible()
+    expect(console.get_by_text("no longer be encrypted with your own key")).to_be_visible()
+    assert not Move.objects.exists()
+
+
+def test_a_hung_provisioning_call_shows_on_each_page(console, acme):
+    actions.request(scale, home(acme).pool, throughput={}, tier="")
+    long_ago = timezone.now() - timedelta(hours=1)
+    Job.objects.update(created=long_ago, started=long_ago, lane=0)
+    for url in ("/console/", "/console/tenants/pool/", page_of(acme)):
+        console.goto(url)
+        expect(console.get_by_text("Its call has hung for 1")).to_be_visible()
 
 
 def test_a_refused_throughput_change_shows_on_each_page(console, acme, worker, monkeypatch):
