@@ -20,7 +20,7 @@ from storage_backends.documents.operands import operand_of
 from storage_backends.documents.planner import groups_of, sort_key
 from storage_backends.documents.selection import Aggregate, Selection, excuse
 from storage_backends.documents.sorting import Seen, identity_of, in_order
-from storage_backends.documents.terms import Scope, Term, computed, plain
+from storage_backends.documents.terms import Namespace, Term, computed, plain
 from storage_backends.errors import InvalidQuery, MissingIndex
 from storage_backends.store import gather
 
@@ -30,7 +30,7 @@ _FUNCTIONS = (models.Count, models.Sum, models.Avg, models.Min, models.Max)
 _Fact = tuple[Sequence[Any], Sequence[tuple[int, Any]]]
 
 
-def aggregate_of(scope: Scope, source: Any) -> Aggregate:
+def aggregate_of(scope: Namespace, source: Any) -> Aggregate:
     """Take one of Django's aggregates apart. Raises InvalidQuery."""
     if type(source) not in _FUNCTIONS:
         raise InvalidQuery(
@@ -51,7 +51,7 @@ def aggregate_of(scope: Scope, source: Any) -> Aggregate:
     return Aggregate(function, term, filters, source.distinct, default)
 
 
-def over_children(scope: Scope, source: Any) -> Term | None:
+def over_children(scope: Namespace, source: Any) -> Term | None:
     """Return the term for an aggregate over a reverse accessor, such as Sum("invoices__total")."""
     path = getattr(source.get_source_expressions()[0], "name", "")
     name, _, field = path.partition("__")
@@ -66,7 +66,7 @@ def over_children(scope: Scope, source: Any) -> Term | None:
     )
 
 
-def count_of(scope: Scope) -> Aggregate:
+def count_of(scope: Namespace) -> Aggregate:
     return Aggregate("Count", computed(scope.schema, "*", lambda _: 1))
 
 

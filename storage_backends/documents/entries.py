@@ -21,7 +21,7 @@ from storage_backends.documents import heads
 from storage_backends.documents.declarations import Tally, Unique
 from storage_backends.documents.lookups import parse, passes
 from storage_backends.documents.schema import BaseDocument, Schema
-from storage_backends.documents.terms import Scope
+from storage_backends.documents.terms import Namespace
 from storage_backends.envelope import Ledger
 from storage_backends.errors import TooLarge
 from storage_backends.slots import slot_of
@@ -124,7 +124,7 @@ def meets(document: BaseDocument, condition: Q | None) -> bool:
 @cache
 def predicate(schema: Schema, condition: Q) -> Any:
     """Return a test of a condition. Raises InvalidQuery if the class cannot meet it."""
-    return partial(passes, filters=parse(Scope(schema, {}), condition))
+    return partial(passes, filters=parse(Namespace(schema, {}), condition))
 
 
 def _amounts(tally: Tally, document: BaseDocument) -> dict[str, Any]:

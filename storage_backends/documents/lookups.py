@@ -16,7 +16,7 @@ from pydantic import AwareDatetime
 from storage_backends import keys
 from storage_backends.documents.fields import alternatives
 from storage_backends.documents.schema import Schema
-from storage_backends.documents.terms import Scope, Term, plain
+from storage_backends.documents.terms import Namespace, Term, plain
 from storage_backends.errors import InvalidQuery
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -58,7 +58,7 @@ class Filter(NamedTuple):
 NOTHING = Filter("", "in", (), lambda document: False)
 
 
-def parse(scope: Scope, condition: Q) -> list[Filter]:
+def parse(scope: Namespace, condition: Q) -> list[Filter]:
     """Return the filters that together mean this Q. Raises InvalidQuery."""
     parts = [_child(scope, each) for each in condition.children if each]
     if condition.connector == Q.AND or len(parts) < 2:
@@ -76,7 +76,7 @@ def passes(document: Any, filters: Iterable[Filter]) -> bool:
 
 def implied(schema: Schema, condition: Q | None, filters: Iterable[Filter]) -> bool:
     """Say whether the filters include a declaration's condition, if it has one."""
-    needed = parse(Scope(schema, {}), condition) if condition else []
+    needed = parse(Namespace(schema, {}), condition) if condition else []
     return set(map(repr, needed)) <= set(map(repr, filters))
 
 
@@ -93,7 +93,7 @@ def either(parts: Sequence[Sequence[Filter]], exclusive: bool = False) -> Filter
     return found
 
 
-def with_spans(scope: Scope, filters: Iterable[Filter]) -> Iterator[Filter]:
+def with_spans(scope: Namespace, filters: Iterable[Filter]) -> Iterator[Filter]:
     """Replace each `__year` or `__date` filter that is a range of its field with that range."""
     for each in filters:
         name, _, unit = each.field.rpartition("__")
@@ -128,7 +128,7 @@ def _span(term: Term, value: Any) -> Sequence[date] | None:
     return days if kinds == {date} else None
 
 
-def _child(scope: Scope, child: Any) -> list[Filter]:
+def _child(scope: Namespace, child: Any) -> list[Filter]:
     if isinstance(child, Q):
         return parse(scope, child)
     if not isinstance(child, tuple):
@@ -190,7 +190,7 @@ def _pattern(value: Any) -> str:
         raise InvalidQuery(f"That is not a regular expression: {error}.") from None
 
 
-def _by_pk(scope: Scope, wanted: Iterable[Any]) -> list[Filter]:
+def _by_pk(scope: Namespace, wanted: Iterable[Any]) -> list[Filter]:
     """Return the filters for keys of several fields: one on each field, and one on the whole."""
     terms = [scope.term(name) for name in scope.schema.identity]
     given = list(wanted)

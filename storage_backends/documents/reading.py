@@ -15,7 +15,7 @@ from django.db.models import Aggregate, Q
 from storage_backends.documents import aggregates, lookups, presenting, running
 from storage_backends.documents.schema import BaseDocument
 from storage_backends.documents.selection import Ranking, Selection
-from storage_backends.documents.terms import Scope, Term
+from storage_backends.documents.terms import Namespace, Term
 from storage_backends.errors import InvalidQuery
 from storage_backends.store import Store, active_tenant
 
@@ -438,7 +438,7 @@ def _by_name(unnamed: Iterable[Any], named: Mapping[str, Any]) -> dict[str, Any]
         raise InvalidQuery("Give that expression a name, as a keyword argument.") from None
 
 
-def _annotation(scope: Scope, source: Any) -> Term:
+def _annotation(scope: Namespace, source: Any) -> Term:
     if not isinstance(source, Aggregate):
         return scope.term(source)
     if term := aggregates.over_children(scope, source):

@@ -16,7 +16,7 @@ from storage_backends.documents.lookups import Filter, with_spans
 from storage_backends.documents.planner import Plan, Sort, groups_of, plan
 from storage_backends.documents.records import read
 from storage_backends.documents.schema import BaseDocument, Schema, column
-from storage_backends.documents.terms import Scope, Term, computed, forget_parents
+from storage_backends.documents.terms import Namespace, Term, computed, forget_parents
 from storage_backends.errors import InvalidQuery, MissingIndex
 from storage_backends.store import Store, current_store
 
@@ -88,16 +88,16 @@ class Selection:
         return store
 
     @property
-    def scope(self) -> Scope:
-        return Scope(self.schema, self.annotations, details=self.scanning)
+    def scope(self) -> Namespace:
+        return Namespace(self.schema, self.annotations, details=self.scanning)
 
     @property
-    def row_scope(self) -> Scope:
+    def row_scope(self) -> Namespace:
         """The names in the rows that values().annotate() gives."""
         terms = {name: computed(self.schema, name, itemgetter(name)) for name in self.aggregates}
         for name, term in (self.columns or {}).items():
             terms[name] = term._replace(of=itemgetter(name), reads=frozenset())
-        return Scope(self.schema, terms)
+        return Namespace(self.schema, terms)
 
     @property
     def is_sliced(self) -> bool:
@@ -196,7 +196,7 @@ def excuse(error: MissingIndex) -> None:
     logger.error("A template's {%% if %%} had to scan. %s", error)
 
 
-def _sorts(scope: Scope, source: Any) -> list[Sort]:
+def _sorts(scope: Namespace, source: Any) -> list[Sort]:
     if isinstance(source, OrderBy):
         term = scope.term(source.get_source_expressions()[0])
         sort = Sort(term, source.descending)

@@ -36,7 +36,7 @@ class Term(NamedTuple):
     reads: frozenset[str] = frozenset()
 
 
-class Scope(NamedTuple):
+class Namespace(NamedTuple):
     """The names that one query knows: its document's, and its annotations."""
 
     schema: Schema

@@ -14,7 +14,7 @@ from storage_backends.documents.records import origin_of, set_origin
 from storage_backends.documents.schema import Schema, group_in
 from storage_backends.documents.selection import Selection
 from storage_backends.documents.sorting import in_order
-from storage_backends.documents.terms import Scope, field_name
+from storage_backends.documents.terms import Namespace, field_name
 from storage_backends.errors import Conflict, InvalidCommit, InvalidQuery, TooLarge
 from storage_backends.store import current_store
 
@@ -48,7 +48,7 @@ def delete(document: Any) -> None:
         transactions.on_commit(partial(signals.post_delete.send, cls, **details))
 
 
-def assigner(scope: Scope, values: Mapping[str, Any]) -> Callable[[Any], None]:
+def assigner(scope: Namespace, values: Mapping[str, Any]) -> Callable[[Any], None]:
     """Return a function that gives a document these values. Raises InvalidQuery."""
     schema = scope.schema
     named = {field_name(schema, name): value for name, value in values.items()}
@@ -129,7 +129,7 @@ def save_fields(
         document = given[schema.locate(vars(stored))[1]]
         current = stored.revision == document.revision
         values = {name: schema.value(document, name) for name in names}
-        assign_and_save(assigner(Scope(schema, {}), values), stored)
+        assign_and_save(assigner(Namespace(schema, {}), values), stored)
         transactions.on_commit(partial(adopt, document, stored, current))
 
     def adopt(document: Any, stored: Any, current: bool) -> None:

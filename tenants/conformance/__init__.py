@@ -4,7 +4,7 @@ plan.py says beforehand what that takes, run.py does it, and cleanup.py removes 
 """
 
 from tenants.conformance.cleanup import clean_up, leftovers
-from tenants.conformance.plan import Plan
+from tenants.conformance.plan import RunPlan
 from tenants.conformance.run import Run
 
-__all__ = ["Plan", "Run", "clean_up", "leftovers"]
+__all__ = ["Run", "RunPlan", "clean_up", "leftovers"]

@@ -14,12 +14,12 @@ UNITS_A_TIER = 10_000
 TWO_PARTITIONS = Throughput(mode="autoscale", units=12_000)
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     # One tier of each isolation model.
     tiers: list[Tier]
 
     @classmethod
-    def of(cls, names: Sequence[str]) -> "Plan":
+    def of(cls, names: Sequence[str]) -> "RunPlan":
         """Plan for the tiers named, or with none for all. Raises Refused for an unknown name."""
         by_model: dict[tuple[str, str], Tier] = {}
         for tier in map(get_tier, names) if names else all_tiers():

@@ -20,7 +20,7 @@ from storage_backends.store import current_store
 from storage_backends.uploads import take_upload
 from tenants.conformance import measures
 from tenants.conformance.cleanup import AZURE_TIMEOUT, new_name
-from tenants.conformance.plan import TWO_PARTITIONS, Plan
+from tenants.conformance.plan import TWO_PARTITIONS, RunPlan
 from tenants.context import enter, upkeep
 from tenants.errors import Refused
 from tenants.lifecycle.creation import prepare_tenant
@@ -46,7 +46,7 @@ _SLOW = "Azure has not finished after half an hour. `manage.py pool list` shows 
 
 
 class Run:
-    def __init__(self, plan: Plan, timeout: float) -> None:
+    def __init__(self, plan: RunPlan, timeout: float) -> None:
         """`timeout` is how many seconds a worker has to answer."""
         self._plan, self._timeout = plan, timeout
         self._tenant = Tenant(slug=new_name(), name="Conformance", state=Tenant.State.PREPARING)

@@ -33,21 +33,21 @@ from tenants.routes import route_from
 UNCLAIMED = "It was recovered from its storage, and waits for an operator to name its owner."
 
 
-class Finding(NamedTuple):
+class Discrepancy(NamedTuple):
     subject: str
     text: str
     needs_person: bool = False
 
 
-def reconcile(timeout: float, discard: Collection[str] = ()) -> Iterator[Finding]:
+def reconcile(timeout: float, discard: Collection[str] = ()) -> Iterator[Discrepancy]:
     """Put every tenant right, and yield what was notable. Safe to repeat, and on a live site.
 
     `discard` names placements that a person has judged to be a second, unwanted copy.
     """
     survey = survey_stores(timeout)
-    yield from (Finding("storage", problem, True) for problem in survey.problems)
+    yield from (Discrepancy("storage", problem, True) for problem in survey.problems)
     for stray in survey.strays:
-        yield Finding("storage", f"{stray} names no workspace, and was left alone.")
+        yield Discrepancy("storage", f"{stray} names no workspace, and was left alone.")
     labels: dict[UUID, list[Label]] = defaultdict(list)
     for label in survey.labels.values():
         labels[label.tenant].append(label)
@@ -58,7 +58,7 @@ def reconcile(timeout: float, discard: Collection[str] = ()) -> Iterator[Finding
         try:
             yield from case.settle(discard)
         except (Refused, Unavailable) as error:
-            yield Finding(case.tenant.slug, str(error), True)
+            yield Discrepancy(case.tenant.slug, str(error), True)
 
 
 def adopt(tenant: Tenant, owner: str) -> None:
@@ -86,7 +86,7 @@ class Case:
         self.placements = {each.pk: each for each in [*map(Label.unsaved, labels), *kept]}
         self.unread: list[Unavailable] = []
 
-    def settle(self, discard: Collection[str]) -> Iterator[Finding]:
+    def settle(self, discard: Collection[str]) -> Iterator[Discrepancy]:
         found = [self._inspect(placement) for placement in self.placements.values()]
         found = recovery.finish_moves(found, route_from(self.route) if self.route else None)
         lives = recovery.live_among(found)
@@ -110,7 +110,7 @@ class Case:
         yield from self._route_to(home, deed, rivals)
         for rival in rivals:
             text = f"Placement {rival} holds a second copy. To purge it, pass --discard {rival}."
-            yield Finding(self.tenant.slug, text, True)
+            yield Discrepancy(self.tenant.slug, text, True)
 
     def _inspect(self, placement: Placement) -> Found:
         stored = connect(placement)
@@ -122,7 +122,7 @@ class Case:
                 self.unread.append(error)
             return Found(stored, [])
 
-    def _route_to(self, home: Found, deed: Deed, rivals: Sequence[str]) -> Iterator[Finding]:
+    def _route_to(self, home: Found, deed: Deed, rivals: Sequence[str]) -> Iterator[Discrepancy]:
         tenant, home_id = self.tenant, home.placement.id
         term = recovery.take_over(home, self.route.term if self.route else 0)
         if term is None:
@@ -144,9 +144,9 @@ class Case:
             abandon.enqueue(tenant)
         elif tenant.suspension_reason == UNCLAIMED:
             command = f"tenant adopt {tenant.slug} --owner EMAIL"
-            yield Finding(tenant.slug, f"It is recovered, and closed until `{command}`.", True)
+            yield Discrepancy(tenant.slug, f"It is recovered, and closed until `{command}`.", True)
         elif self.route is None or self.route.source_id != home_id:
-            yield Finding(tenant.slug, f"Its route now leads to placement {home_id}.")
+            yield Discrepancy(tenant.slug, f"Its route now leads to placement {home_id}.")
 
     def _follow(self, deed: Deed, home_id: str) -> None:
         """Make the tenant's row say what its deed and its label do."""
@@ -190,7 +190,7 @@ class Case:
         )
         self._note_dropped(but=[home_id, *rivals])
 
-    def _settle_homeless(self, found: Sequence[Found]) -> Iterator[Finding]:
+    def _settle_homeless(self, found: Sequence[Found]) -> Iterator[Discrepancy]:
         tenant, state = self.tenant, Tenant.State
         erased = any(each.states and each.arbiter.erased for each in found)
         if not erased and tenant.state != state.DELETING:
@@ -223,7 +223,9 @@ class Case:
                 Tenant.objects.filter(pk=tenant.pk).update(delete_after=timezone.now())
         if erased:
             erasure.close(tenant)
-            yield Finding(tenant.slug, "Its store says that it was deleted, which is now finished.")
+            yield Discrepancy(
+                tenant.slug, "Its store says that it was deleted, which is now finished."
+            )
         else:
             command = f"tenant delete {tenant.slug} --confirm {tenant.slug} --now"
             text = (
@@ -231,7 +233,7 @@ class Case:
                 f"{tenant.slug} --as SLUG --members`. If it was deleted, `{command}`, "
                 "which erases its backups too."
             )
-            yield Finding(tenant.slug, text, True)
+            yield Discrepancy(tenant.slug, text, True)
 
     def _enter(self) -> None:
         """Enter the tenant, and the placements, pools and accounts that the catalog lacks."""

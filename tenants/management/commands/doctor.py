@@ -48,7 +48,7 @@ class Command(BaseCommand):
 
     def _prove(self, tiers: list[str], timeout: float, agreed: bool) -> int:
         try:
-            plan = conformance.Plan.of(tiers)
+            plan = conformance.RunPlan.of(tiers)
         except Refused as error:
             raise CommandError(error) from error
         if left := conformance.leftovers():

@@ -96,7 +96,7 @@ class ReasonForm(forms.Form):
     reason = forms.CharField(max_length=200, required=False, help_text="Its people will see this.")
 
 
-class RestoreForm(forms.Form):
+class OperatorRestoreForm(forms.Form):
     backup = forms.ChoiceField()
     slug = forms.CharField(label="New address", max_length=40)
     # Only one of its own, since naming any other would be a way into its content.
@@ -272,7 +272,7 @@ ON_TENANT = [
     Action("Suspend", suspend, SUSPEND, lambda tenant: not tenant.suspended, ReasonForm),
     Action("Resume", resume, SUSPEND, lambda tenant: tenant.suspended),
     Action("Back up", back_up, RESTORE, _home_where(bool)),
-    Action("Restore", restore, RESTORE, _home_where(bool), RestoreForm),
+    Action("Restore", restore, RESTORE, _home_where(bool), OperatorRestoreForm),
     Action(
         "Change throughput",
         own_throughput,

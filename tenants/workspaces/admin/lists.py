@@ -35,7 +35,7 @@ def identity_in(model: Any, address: str) -> dict[str, Any] | None:
     return dict(zip(names, values, strict=True)) if len(names) == len(values) else None
 
 
-class Column:
+class ListColumn:
     """A field, a method or property of the document or of its admin, or a function."""
 
     def __init__(self, admin: ModelAdmin, source: Any) -> None:
@@ -81,7 +81,7 @@ def _shown(field: Any, value: Any) -> Any:
     return dict(field.choices).get(plain(field, value), value) if field and field.choices else value
 
 
-class Filter(NamedTuple):
+class ListFilter(NamedTuple):
     title: str
     parameter: str
     # Each value of the parameter, with its label.
@@ -89,13 +89,13 @@ class Filter(NamedTuple):
     apply: Callable[[Any], Any]
 
 
-def filter_of(admin: ModelAdmin, request: HttpRequest, source: Any) -> Filter:
+def filter_of(admin: ModelAdmin, request: HttpRequest, source: Any) -> ListFilter:
     """Return one of `list_filter`: a field's name, or a subclass of Django's SimpleListFilter."""
     if isinstance(source, type):
         given = {name: values for name, values in request.GET.lists() if values[-1]}
         own = source(request, given, admin.model, admin)
         choices = [(str(value), label) for value, label in own.lookup_choices]
-        return Filter(own.title, own.parameter_name, choices, partial(own.queryset, request))
+        return ListFilter(own.title, own.parameter_name, choices, partial(own.queryset, request))
     admin.model.__schema__.check_field(source)
     found = _choices(admin, request, source)
     chosen = request.GET.get(parameter := f"{source}__is", "")
@@ -106,7 +106,7 @@ def filter_of(admin: ModelAdmin, request: HttpRequest, source: Any) -> Filter:
         return query.none() if chosen else query
 
     labels = [(value, label) for value, (label, _) in found.items()]
-    return Filter(capfirst(Column(admin, source).label), parameter, labels, apply)
+    return ListFilter(capfirst(ListColumn(admin, source).label), parameter, labels, apply)
 
 
 def _choices(admin: ModelAdmin, request: HttpRequest, name: str) -> dict[str, tuple[Any, Q]]:

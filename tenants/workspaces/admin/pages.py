@@ -24,7 +24,7 @@ from tenants.models import Role
 from tenants.people import current_membership
 from tenants.web.downloads import serve_file
 from tenants.web.permissions import requires
-from tenants.workspaces.admin.lists import Column, address_of, filter_of, identity_in
+from tenants.workspaces.admin.lists import ListColumn, address_of, filter_of, identity_in
 from tenants.workspaces.admin.options import ModelAdmin
 
 
@@ -62,7 +62,7 @@ class Pages:
         can_search = bool(admin.search_fields) or hasattr(admin.model.Meta, "search")
         if can_search and (text := request.GET.get("q", "").strip()):
             query, _ = admin.get_search_results(request, query, text)
-        columns = [Column(admin, each) for each in admin.list_display]
+        columns = [ListColumn(admin, each) for each in admin.list_display]
         order = request.GET.get("o", "")
         for column in columns:
             if column.order and column.name == order.removeprefix("-"):
@@ -224,7 +224,7 @@ class Pages:
     def _row(self, form: Any, source: Any, can_save: bool) -> dict[str, Any]:
         if can_save and source in form.fields:
             return {"field": form[source]}
-        column = Column(self.admin, source)
+        column = ListColumn(self.admin, source)
         is_known = form.instance.revision and (column.field or source not in form.fields)
         return {"label": column.label, "value": column.value(form.instance) if is_known else "–"}
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 
 from storage_backends import conformance
 from storage_backends.moves import mover
-from tenants.conformance import Plan, Run, leftovers
+from tenants.conformance import Run, RunPlan, leftovers
 from tenants.conformance.plan import UNITS_A_TIER
 from tenants.conformance.run import FIRST_RECORDS
 from tenants.models import Account, Placement, Pool, Tenant
@@ -33,7 +33,7 @@ def brief(monkeypatch):
 
 @pytest.fixture
 def no_moves(monkeypatch):
-    monkeypatch.setattr(Plan, "ring", property(lambda plan: plan.tiers))
+    monkeypatch.setattr(RunPlan, "ring", property(lambda plan: plan.tiers))
 
 
 def prove(*tiers):
