@@ -38,7 +38,10 @@ class Cursor(NamedTuple):
 
 
 class CannotIndex(StorageError):
-    """A stored document does not load, breaks a declaration, or has a key past a limit."""
+    """A stored document does not load, breaks a declaration, or has a key past a limit.
+
+    The message names the documents, so it belongs in neither the catalog nor a log.
+    """
 
 
 def backfill(schemas: Sequence[Schema], cursor: Cursor, seconds: float) -> Cursor | None:

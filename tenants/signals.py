@@ -17,6 +17,9 @@ proof_needed = Signal()
 tenant_described = Signal()
 # The active tenant is about to make one of its quotas nearly full, or full.
 quota_filling = Signal()
+# A usage scan of the active tenant starts, or has ended with `scan`, a UsageScan.
+usage_scan_started = Signal()
+usage_scan_ended = Signal()
 # `tiers` and `request_units`, before a conformance run. A receiver returns an hour's cost.
 cost_asked = Signal()
 # `placement` and `timeout`, in a conformance run. A receiver returns a list of further checks,

@@ -23,7 +23,7 @@ from storage_backends.calls import in_background
 from storage_backends.contract import read_page
 from storage_backends.exports import archive, snapshot
 from storage_backends.exports.pieces import ExportRow, Piece, Pieces, row_of
-from storage_backends.files.names import digest_of, matches
+from storage_backends.files.names import digest_of, matches, prefix_of
 from storage_backends.rebuildable import is_rebuildable
 from storage_backends.routes import Routes
 from storage_backends.slots import SLOTS, Slot
@@ -159,12 +159,14 @@ def _add_file(writer: archive.Writer, files: Storage, name: str) -> None:
 
 @contextmanager
 def _intact(files: Storage, name: str) -> Iterator["File[bytes]"]:
+    # These messages reach the catalog, so they leave out the digest of the file's content.
+    shown = f"{prefix_of(name)}-*"
     try:
         content = files.open(name)
     except FileNotFoundError as error:
-        raise snapshot.ExportFailed(f"The file {name} is missing from storage.") from error
+        raise snapshot.ExportFailed(f"The file {shown} is missing from storage.") from error
     with content:
         # A restore would refuse it, perhaps long after the original has gone.
         if not matches(name, digest_of(content)):
-            raise snapshot.ExportFailed(f"The file {name} is damaged in storage.")
+            raise snapshot.ExportFailed(f"The file {shown} is damaged in storage.")
         yield content

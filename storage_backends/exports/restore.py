@@ -1,7 +1,7 @@
 """Check an archive from end to end, and only then write it to an empty placement."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
@@ -35,24 +35,29 @@ COMMITS_AT_ONCE = 4
 
 
 @contextmanager
-def checked(archive: IO[bytes], limit: int, *, files: Storage | None = None) -> Iterator["Checked"]:
+def checked(
+    archive: IO[bytes], limit: int, *, files: Storage | None = None, lost: Collection[str] = ()
+) -> Iterator["Checked"]:
     """Raises InvalidArchive, also if it unpacks to more than `limit` bytes.
 
-    `files` holds the files of a backup's archive. Each is checked as it is written.
+    `files` holds the files of a backup's archive. Each is checked as it is written. It may lack
+    those that the workspace had already `lost`.
     """
     # Nameless, so that a restore that is killed leaves no content behind.
     with TemporaryFile() as scratch:
-        yield Checked(Reader(archive, limit), scratch, files)
+        yield Checked(Reader(archive, limit), scratch, files, set(lost))
 
 
 class Checked:
     """A private copy of a checked archive's content, so that what is stored cannot differ."""
 
-    def __init__(self, reader: Reader, scratch: IO[bytes], files: Storage | None) -> None:
+    def __init__(
+        self, reader: Reader, scratch: IO[bytes], files: Storage | None, lost: set[str]
+    ) -> None:
         self.header = reader.header
         self.records = self.files = 0
         self._reader = reader
-        self._scratch, self._apart = scratch, files
+        self._scratch, self._apart, self._lost = scratch, files, lost
         self._schemas = {name: cls.__schema__ for name, cls in registry.items()}
         self._last, self._lines = (0, ""), 0
         self._rows: list[tuple[object, ...]] = []
@@ -146,7 +151,8 @@ class Checked:
                 try:
                     copy_intact(item, self._apart, route.source.files)
                 except ExportFailed as error:
-                    raise damaged(f"its file {item} is lost or does not match its name") from error
+                    if item not in self._lost:
+                        raise damaged(f"its file {item} is lost or altered") from error
             else:
                 with TemporaryFile() as content:
                     content.writelines(iter(next_item, b""))

@@ -34,6 +34,8 @@ class Backup(BaseModel):
     taken: AwareDatetime
     records: int
     files: int
+    # Those of the files that were missing or damaged in the workspace, and that it therefore lacks.
+    lost: list[str] = []
     # Joined, they are an export's archive without its files.
     segments: list[str]
     tier: str

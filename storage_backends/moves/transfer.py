@@ -28,8 +28,9 @@ class Mismatch(Unavailable):
     """The target differs from the source in a way that no journaled write explains."""
 
     def __init__(self, what: str, key: str) -> None:
-        super().__init__(f"The copy of {what} {key} is missing or differs from the original.")
-        self.key = key
+        # A key is content, and the message of an Unavailable may be logged or put in the catalog.
+        super().__init__("The copy of a record or file is missing or differs from the original.")
+        self.what, self.key = what, key
 
 
 class Transfer:

@@ -15,6 +15,7 @@ from storage_backends.store import current_store
 from tenants.background import STEP, Again, upkeep_task
 from tenants.background.jobs import RETRY_AFTER
 from tenants.context import enter
+from tenants.culprits import forget_culprits, note_culprits
 from tenants.errors import Refused
 from tenants.exclusion import lock_idle, lock_route
 from tenants.indexes import COMPLETE, declared_marks, noted, parse, spell
@@ -63,7 +64,8 @@ def build_indexes(tenant: Tenant) -> None:
         try:
             cursor = backfill(schemas, start, STEP)
         except CannotIndex as error:
-            give_up(tenant, str(error))
+            remedy = note_culprits(tenant, "backfill", str(error))
+            give_up(tenant, f"Some records cannot be indexed. {remedy}")
             bookmark.delete()
             return
         if cursor is not None:
@@ -71,6 +73,7 @@ def build_indexes(tenant: Tenant) -> None:
             operation.advance(checkpoint={"building": building, "begun": True})
             raise Again
         bookmark.delete()
+    forget_culprits(tenant, "backfill")
     _complete(operation, building)
     start_backfills()
 

@@ -66,7 +66,7 @@ def restore_backup(
     declared_marks()
     with (
         found.vault.archive(backup) as archive,
-        checked(archive, sys.maxsize, files=found.vault.files) as content,
+        checked(archive, sys.maxsize, files=found.vault.files, lost=backup.lost) as content,
     ):
         members = current or _members_in(backup, with_members, wants_owner=owner is None)
         owners = [member for member in members if member.role == Role.OWNER]

@@ -18,6 +18,7 @@ from django.utils import timezone
 from storage_backends.errors import StorageError, Unavailable
 from storage_backends.exports import export, snapshot
 from storage_backends.exports.vault import Backup, Vault
+from storage_backends.files.names import prefix_of
 from tenants.background import STEP, Again, periodic, upkeep_task
 from tenants.background.tasks import run_job
 from tenants.conf import Lifecycle
@@ -200,8 +201,12 @@ def _pack(operation: Operation, state: exports.StoredExport, vault: Vault) -> No
 
     def keep(name: str) -> None:
         used.append(name)
-        if name not in held:
-            export.copy_intact(name, pieces.files, vault.files)
+        try:
+            if name not in held:
+                export.copy_intact(name, pieces.files, vault.files)
+        except snapshot.ExportFailed:
+            # A workspace that has begun to lose data needs the rest backed up all the more.
+            state.lost.append(name)
 
     with TemporaryFile() as segment:
         export.pack(pieces, state, segment, STEP, keep_apart=keep)
@@ -221,6 +226,7 @@ def _finish(operation: Operation, state: exports.StoredExport, vault: Vault) -> 
         taken=taken,
         records=state.records,
         files=state.files,
+        lost=state.lost,
         segments=state.segments,
         tier=home.tier,
         region=home.region,
@@ -234,13 +240,26 @@ def _finish(operation: Operation, state: exports.StoredExport, vault: Vault) -> 
         clear_journals.schedule(tenant, 0)
     # The name and who has access change without a commit, and are in the backup too.
     seal = {"sealed": state.spare_term, "access": _digest(tenant, state.header.name, members)}
-    _record(tenant, home, taken, backup_state=seal if sealed else {})
+    # A lost file can come back without a commit, so then the next backup is not skipped.
+    backup_state = {"lost": len(state.lost)} if state.lost else seal if sealed else {}
+    _record(tenant, home, taken, _lack_in(backup), backup_state=backup_state)
     exports.discard(operation)
 
 
-def _record(tenant: Tenant, home: Placement, moment: datetime, **changes: Any) -> None:
+def _lack_in(backup: Backup) -> str:
+    if not backup.lost:
+        return ""
+    return (
+        f"The newest backup lacks {len(backup.lost):,} of {backup.files:,} files, which storage "
+        f"has lost or damaged. The first is {prefix_of(backup.lost[0])}-*."
+    )
+
+
+def _record(
+    tenant: Tenant, home: Placement, moment: datetime, problem: str = "", **changes: Any
+) -> None:
     due = moment + (get_tier(home.tier).backup_interval or UNSCHEDULED)
-    _row(tenant).update(backed_up=moment, backup_due=due, backup_problem="", **changes)
+    _row(tenant).update(backed_up=moment, backup_due=due, backup_problem=problem, **changes)
 
 
 def _row(tenant: Tenant) -> QuerySet[Tenant]:

@@ -31,8 +31,8 @@ from tenants.moves.signals import purge_due
 from tenants.provisioning import connect
 from tenants.routes import CatalogRoutes
 
-# These fields hold records' keys, and so content. They lie in a piece, which the catalog names.
-KEYED = {"cursor", "scanned", "changed"}
+# These fields hold records' keys and files' digests. They lie in a piece, which the catalog names.
+KEYED = {"cursor", "scanned", "changed", "lost"}
 
 
 class StoredExport(export.ExportState):
@@ -41,6 +41,8 @@ class StoredExport(export.ExportState):
     size: int = 0
     # What snapshot.end() returned.
     spare_term: int = 0
+    # The files that a backup could not copy.
+    lost: list[str] = []
 
 
 def request_export(tenant: Tenant, *, by: Any = None) -> Operation:

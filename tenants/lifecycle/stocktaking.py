@@ -1,4 +1,7 @@
-"""Recount the bytes that a tenant stores, and delete the uploads whose commit never came."""
+"""The usage scan: count what a tenant stores, since no engine reports its share of a pool.
+
+It corrects the storage quota's running total, and deletes the uploads whose commit never came.
+"""
 
 import time
 from contextlib import suppress
@@ -10,15 +13,16 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from storage_backends import calls, keys, markers
-from storage_backends.contract import read_page
+from storage_backends.contract import Record, read_page
 from storage_backends.files.bookmarks import Bookmark
 from storage_backends.files.names import prefix_of
-from storage_backends.slots import SLOTS
+from storage_backends.slots import HEADS, SLOTS
 from storage_backends.store import Destination, current_store
 from tenants.background import STEP, Again, periodic, upkeep_task
 from tenants.background.schedule import OPEN
-from tenants.context import enter
+from tenants.context import current_tenant, enter
 from tenants.models import Operation, PendingUpload, Tenant
+from tenants.signals import usage_scan_ended, usage_scan_started
 
 PAGE, AT_ONCE = 200, 100
 RECOUNT_AFTER = timedelta(days=30)
@@ -26,8 +30,8 @@ RECOUNT_AFTER = timedelta(days=30)
 ABANDONED_AFTER = timedelta(seconds=markers.KEPT_FOR)
 
 
-class Stocktake(BaseModel):
-    """A scan's checkpoint."""
+class UsageScan(BaseModel):
+    """A scan's checkpoint, and in the end its result."""
 
     term: int
     # The running total when the scan began.
@@ -36,7 +40,13 @@ class Stocktake(BaseModel):
     orphans: list[str]
     slot: int = 0
     cursor: str = keys.CONTENT
-    total: int = 0
+    documents: int = 0
+    # Of each slot's records, commit markers apart.
+    bytes: list[int] = [0] * len(SLOTS)
+    files: int = 0
+    file_bytes: int = 0
+    # Of the files that were dropped, and are not yet erased.
+    trash_bytes: int = 0
 
 
 @periodic(300)
@@ -51,59 +61,81 @@ def start_stocktakes() -> None:
 def take_stock(tenant: Tenant) -> None:
     if tenant.state != Tenant.State.ACTIVE:
         return
-    deadline = time.monotonic() + STEP
-    with enter(tenant), calls.in_background():
-        store = current_store()
-        # A move, an export or a backfill could hide a record from the scan. It starts again later.
-        if store.route.target or Operation.objects.filter(tenant=tenant, ended=None).exists():
-            return
-        bookmark = Bookmark(store.route.source.files, "stocktake", Stocktake)
-        if (scan := bookmark.read()) is None or scan.term != store.route.term:
-            orphans = list(_abandoned().filter(tenant=tenant).values_list("pk", flat=True))
-            scan = Stocktake(term=store.route.term, before=tenant.stored_bytes, orphans=orphans)
-        while scan.slot in SLOTS:
-            size, cursor = store.read_slot(scan.slot, partial(_measure_page, scan))
-            scan.total += size
-            scan.slot, scan.cursor = scan.slot + (cursor is None), cursor or keys.CONTENT
-            rest = store.route.source.pacer.owed()
-            if time.monotonic() + rest > deadline:
-                bookmark.write(scan)
-                raise Again(after=rest)
-            time.sleep(rest)
-        bookmark.delete()
-        if not store.refresh() and store.route.term == scan.term:
+    with enter(tenant):
+        with calls.in_background():
+            if (scan := _scan(tenant)) is None:
+                return
             _finish(tenant, scan)
+        usage_scan_ended.send(None, scan=scan)
 
 
-def _measure_page(scan: Stocktake, place: Destination) -> tuple[int, str | None]:
-    records, cursor = read_page(place.partition.key_range, scan.cursor, keys.CONTENT_END, PAGE)
-    size, names = 0, set[str]()
+def _scan(tenant: Tenant) -> UsageScan | None:
+    """Take a step, and raise Again if more are needed. None means that the scan had to stop."""
+    deadline, store = time.monotonic() + STEP, current_store()
+    # A move, an export or a backfill could hide a record from the scan. It starts again later.
+    if store.route.target or Operation.objects.filter(tenant=tenant, ended=None).exists():
+        return None
+    bookmark = Bookmark(store.route.source.files, "stocktake", UsageScan)
+    if (scan := bookmark.read()) is None or scan.term != store.route.term:
+        usage_scan_started.send(None)
+        orphans = list(_abandoned().filter(tenant=tenant).values_list("pk", flat=True))
+        scan = UsageScan(term=store.route.term, before=tenant.stored_bytes, orphans=orphans)
+    while scan.slot in SLOTS:
+        _add_page(scan, *store.read_slot(scan.slot, partial(_read_page, scan.cursor)))
+        rest = store.route.source.pacer.owed()
+        if time.monotonic() + rest > deadline:
+            bookmark.write(scan)
+            raise Again(after=rest)
+        time.sleep(rest)
+    bookmark.delete()
+    return scan if not store.refresh() and store.route.term == scan.term else None
+
+
+def _read_page(start: str, place: Destination) -> tuple[list[Record], dict[str, int], str | None]:
+    """Return a page of records, the size of each file that they name, and the next page's start."""
+    records, cursor = read_page(place.partition.key_range, start, keys.CONTENT_END, PAGE)
+    sizes = {}
     for record in records:
-        if record.key.startswith(markers.PREFIX):
-            names.update(markers.trash_in(record))
-        else:
-            size += record.size
-            names.update(record.files)
-    for name in names:
-        with suppress(FileNotFoundError):
-            size += place.placement.files.size(name)
-    if named := set(map(prefix_of, names)).intersection(scan.orphans):
+        for name in markers.trash_in(record) if _is_marker(record) else record.files:
+            # It may have been deleted since the page was read.
+            with suppress(FileNotFoundError):
+                sizes[name] = place.placement.files.size(name)
+    return records, sizes, cursor
+
+
+def _add_page(
+    scan: UsageScan, records: list[Record], sizes: dict[str, int], cursor: str | None
+) -> None:
+    content = [record for record in records if not _is_marker(record)]
+    in_use = {name for record in content for name in record.files}
+    scan.documents += sum(record.key >= keys.after(HEADS) for record in content)
+    scan.bytes[scan.slot] += sum(record.size for record in content)
+    scan.files += len(sizes.keys() & in_use)
+    scan.file_bytes += sum(sizes[name] for name in sizes.keys() & in_use)
+    scan.trash_bytes += sum(sizes[name] for name in sizes.keys() - in_use)
+    if named := set(map(prefix_of, [*in_use, *sizes])).intersection(scan.orphans):
         PendingUpload.objects.filter(pk__in=named).delete()
         scan.orphans = [prefix for prefix in scan.orphans if prefix not in named]
-    return size, cursor
+    scan.slot, scan.cursor = scan.slot + (cursor is None), cursor or keys.CONTENT
 
 
-def _finish(tenant: Tenant, scan: Stocktake) -> None:
+def _is_marker(record: Record) -> bool:
+    return record.key.startswith(markers.PREFIX)
+
+
+def _finish(tenant: Tenant, scan: UsageScan) -> None:
     files, pending = current_store().route.source.files, PendingUpload.objects.filter(tenant=tenant)
     # By prefix, which also finds a file that was half written.
     for name in files.listdir("")[1] if scan.orphans else ():
         if prefix_of(name) in scan.orphans:
             files.delete(name)
     pending.filter(pk__in=scan.orphans).delete()
-    total = scan.total + pending.aggregate(size=Sum("size", default=0))["size"]
+    total = sum(scan.bytes) + scan.file_bytes + scan.trash_bytes
+    total += pending.aggregate(size=Sum("size", default=0))["size"]
     Tenant.objects.filter(pk=tenant.pk).update(
         stored_bytes=F("stored_bytes") - scan.before + total, stored_counted=timezone.now()
     )
+    current_tenant().refresh_from_db(fields=["stored_bytes"])
 
 
 def _abandoned() -> QuerySet[PendingUpload]:

@@ -10,6 +10,7 @@ from storage_backends.arbiter import StaleRoute
 from storage_backends.moves import mover
 from storage_backends.moves.transfer import Mismatch
 from tenants.background import STEP, Again, upkeep_task
+from tenants.culprits import note_culprits
 from tenants.errors import Refused
 from tenants.models import Move, Tenant
 from tenants.moves.cleanup import end_move, purge_placement, stop_move
@@ -34,9 +35,11 @@ def advance_move(tenant: Tenant, move_id: int) -> None:
                 _change_in_place(move)
             else:
                 _step(move)
-        except (Mismatch, Refused) as error:
-            if not stop_move(move, problem=str(error)):
-                _wait(move, str(error))
+        except Mismatch as error:
+            text = f"The copy differed in {error.what} {error.key}"
+            _fail(move, f"{error} {note_culprits(tenant, 'move', text)}")
+        except Refused as error:
+            _fail(move, str(error))
         except StaleRoute as error:
             _wait(move, str(error), WAIT_AFTER_ERROR)
         except Unavailable as error:
@@ -86,6 +89,11 @@ def _change_in_place(move: Move) -> None:
         _wait(move)
     enrol(move.target)
     end_move(move)
+
+
+def _fail(move: Move, problem: str) -> None:
+    if not stop_move(move, problem=problem):
+        _wait(move, problem)
 
 
 def _wait(move: Move, problem: str = "", seconds: float = WAIT) -> NoReturn:

@@ -3,17 +3,16 @@
 from datetime import timedelta
 
 from celery import shared_task
-from django.db.models import Q
 from django.utils import timezone
 
-from tenants.background import STEP, Again, for_each_tenant, periodic
+from tenants.background import for_each_tenant, periodic
 from tenants.operations import advisor
 from tenants.operations.advisor import balancer
 from tenants.operations.cost.capacity import note_reservations
 from tenants.operations.cost.charges import update_statements
 from tenants.operations.drains import advance_drain
 from tenants.operations.models import Drain, Statement, Usage
-from tenants.operations.usage_scan import scan_usage, warn_owners
+from tenants.operations.usage_scan import changed_and_due, request_scan
 from tenants.operations.valet import keys  # noqa: F401  # registers its task and actions
 
 KEPT = {
@@ -25,16 +24,9 @@ KEPT = {
 REST_A_CHARGE = timedelta(milliseconds=30)
 
 
-def _changed_and_due() -> Q:
-    unsettled = Q(footprint__changed=True) | Q(footprint__census__isnull=False)
-    return unsettled & Q(footprint__due__lte=timezone.now())
-
-
-@for_each_tenant(20, where=_changed_and_due)
+@for_each_tenant(20, where=changed_and_due)
 def count_what_is_stored() -> None:
-    if not scan_usage(STEP):
-        raise Again(after=STEP)
-    warn_owners()
+    request_scan()
 
 
 @periodic(60)

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.management.base import OutputWrapper
+from django.utils import timezone
 
 from storage_backends.exports.vault import Backup, Vault
 from tenants.errors import Refused
@@ -42,8 +43,16 @@ def add_actions(actions: Any) -> None:
 
 def backup(out: OutputWrapper, options: Options) -> None:
     """Back up a workspace now, unless it is unchanged since its last backup."""
-    back_up_now(tenant := tenant_of(options))
-    out.write(f"The newest backup is up to date: {_line(backups_of(tenant)[0])}")
+    tenant, began = tenant_of(options), timezone.now()
+    back_up_now(tenant)
+    newest = backups_of(tenant)[0]
+    outcome = "Made a backup" if newest.taken >= began else "The newest backup is up to date"
+    out.write(f"{outcome}: {_line(newest)}")
+    if newest.lost:
+        raise Refused(
+            f"It lacks these files, which are missing or damaged: {', '.join(newest.lost)}. "
+            "Undelete each or remove it from its document, and back up again."
+        )
 
 
 def backups(out: OutputWrapper, options: Options) -> None:
@@ -70,6 +79,8 @@ def restore_backup(out: OutputWrapper, options: Options) -> None:
         unlimited=options["no_limits"],
     )
     out.write(f"Restored {found.backup.id} to {workspace_url(tenant=tenant)}")
+    if found.backup.lost:
+        out.write(f"The original had already lost these files: {', '.join(found.backup.lost)}")
     explain_proof(out, tenant)
 
 
@@ -86,4 +97,5 @@ def _vaults(options: Options) -> Iterable[Vault]:
 
 def _line(backup: Backup) -> str:
     amount = f"records: {backup.records:,}  files: {backup.files:,}"
+    amount += f"  lost: {len(backup.lost):,}" if backup.lost else ""
     return f"{backup.id}  {backup.taken:%Y-%m-%d %H:%M} UTC  {amount}"

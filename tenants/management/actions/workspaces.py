@@ -1,4 +1,4 @@
-"""tenant create, confirm, list, show and token."""
+"""tenant create, confirm, list, show, culprits and token."""
 
 import json
 from typing import Any, cast
@@ -6,6 +6,7 @@ from typing import Any, cast
 from django.contrib.auth import get_user_model
 from django.core.management.base import OutputWrapper
 
+from tenants.culprits import culprits_of
 from tenants.errors import Refused
 from tenants.lifecycle.creation import confirm_member, create_tenant
 from tenants.lifecycle.erasure import what_blocks_deletion
@@ -27,6 +28,7 @@ def add_actions(actions: Any) -> None:
     add_action(actions, "confirm", confirm).add_argument("--user", required=True, metavar="NAME")
     add_action(actions, "list", list_all, slug=False)
     add_action(actions, "show", show).add_argument("--json", action="store_true")
+    add_action(actions, "culprits", culprits)
     add_action(actions, "token", token).add_argument("--user", required=True, metavar="EMAIL")
 
 
@@ -104,6 +106,13 @@ def show(out: OutputWrapper, options: Options) -> None:
         facts |= cast(dict[str, Any], described)
     lines = (f"{name:<16} {value}" for name, value in facts.items())
     out.write(json.dumps(facts) if options["json"] else "\n".join(lines))
+
+
+def culprits(out: OutputWrapper, options: Options) -> None:
+    """Name the records that failed a workspace's move, or that block its backfill."""
+    found = culprits_of(tenant_of(options))
+    lines = (f"{each.found:%Y-%m-%d %H:%M} UTC  {each.work}  {each.text}" for each in found)
+    out.write("\n".join(lines) or "No record has stopped a move or a backfill.")
 
 
 def token(out: OutputWrapper, options: Options) -> None:

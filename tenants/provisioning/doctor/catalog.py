@@ -36,6 +36,12 @@ def check_backups() -> None:
             f"{overdue.count():,} overdue, such as {names}. See that Celery's scheduler and "
             "workers are running. `manage.py tenant backup SLUG` makes one, or says why it cannot."
         )
+    partial = Tenant.objects.filter(state=Tenant.State.ACTIVE, backup_state__has_key="lost")
+    if slugs := ", ".join(partial.order_by("slug").values_list("slug", flat=True)[:5]):
+        raise Refused(
+            f"The newest backups of {slugs} lack files that storage has lost or damaged. "
+            "`manage.py tenant backup SLUG` names them."
+        )
 
 
 def check_room(tier: Tier) -> None:

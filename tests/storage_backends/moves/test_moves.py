@@ -323,7 +323,7 @@ def test_an_index_row_that_leads_elsewhere_is_found_on_a_later_page(embedded, pl
     with transaction(target._path) as database:
         last = "SELECT max(record) FROM entries"
         database.execute(f"UPDATE entries SET record = record - 1 WHERE record = ({last})")
-    with pytest.raises(Mismatch, match="row in index"):
+    with pytest.raises(Mismatch, check=lambda error: "row in index" in error.what):
         embedded.step_until(Phase.ENDED)
 
 

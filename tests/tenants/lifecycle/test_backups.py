@@ -473,20 +473,60 @@ def test_an_operator_restores_for_one_of_the_workspaces_own_owners(
     assert content("copy") == content("acme")
 
 
-def test_an_overdue_backup_is_shown_with_its_cause(acme, neighbour, operator, wait):
-    fill(acme, count=0)
-    files = connect(home(acme)).files
+def test_the_command_says_whether_it_made_a_backup(acme):
+    fill(acme, count=1)
+    assert back_up().startswith("Made a backup: ")
+    assert back_up().startswith("The newest backup is up to date: ")
+
+
+@pytest.mark.parametrize("remains", [None, b"other"], ids=["missing", "damaged"])
+def test_a_lost_file_costs_a_backup_nothing_else(acme, operator, wait, tiny_steps, remains):
+    fill(acme, count=2)
+    before, files = content("acme"), connect(home(acme)).files
     [name] = names(files)
-    files.delete(name)
+    with files.open(name) as file:
+        whole = file.read()
+    files.save(name, ContentFile(remains)) if remains else files.delete(name)
+    wait(hours=25)
+    [backup] = backups_of(acme.tenant)
+    assert (backup.records, backup.lost) == (6, [name])
+    with enter(restore()):
+        restored = Card.objects.scan().count()
+    with acme.enter():
+        assert restored == Card.objects.scan().count() > 0
+
+    with pytest.raises(Refused, match="backups of acme lack files"):
+        check_backups()
+    with pytest.raises(CommandError, match=name):
+        back_up()
+    assert "lacks 1 of 1 files" in operator.get(f"/console/tenants/tenant/{acme.tenant.pk}/").text
+    assert "lacks 1 of 1 files" in acme.browser().get(acme.url("settings/backups/")).text
+    assert name not in Tenant.objects.get(slug="acme").backup_problem
+
+    # No commit tells of its return.
+    files.save(name, ContentFile(whole))
+    assert back_up().startswith("Made a backup: ")
+    check_backups()
+    restore(backup.id, to="whole")
+    assert content("whole") == before
+
+
+def test_an_overdue_backup_is_shown_with_its_cause(acme, neighbour, operator, wait, monkeypatch):
+    def fail(routes, *args, journaled_route=snapshot.journaled_route):
+        if routes.read().source.id == home(acme).pk:
+            raise snapshot.ExportFailed("The export was interrupted.")
+        return journaled_route(routes)
+
+    monkeypatch.setattr(snapshot, "journaled_route", fail)
     wait(hours=29)
     check_backups()
     wait(hours=2)
-    with pytest.raises(Refused, match=f"1 overdue, such as acme .The file {name} is missing"):
+    with pytest.raises(Refused, match=r"1 overdue, such as acme .The export was interrupted"):
         check_backups()
     assert "<b>1</b> overdue backup" in operator.get("/console/").text
     listed = operator.get("/console/tenants/tenant/?backup=overdue").text
     assert (str(acme.tenant.pk) in listed, str(neighbour.tenant.pk) in listed) == (True, False)
-    assert "is missing" in operator.get(f"/console/tenants/tenant/{acme.tenant.pk}/").text
+    assert "was interrupted" in operator.get(f"/console/tenants/tenant/{acme.tenant.pk}/").text
     assert "The backup is overdue" in acme.browser().get(acme.url("settings/backups/")).text
     assert Route.objects.get(pk=acme.tenant).target is None
 

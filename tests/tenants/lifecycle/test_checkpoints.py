@@ -7,8 +7,7 @@ from storage_backends import backfill, bulk_save
 from storage_backends.exports import export, snapshot
 from tenants.lifecycle import backfills, backups, exports, stocktaking
 from tenants.models import Job, Placement
-from tenants.operations import usage_scan
-from tenants.operations.models import Footprint
+from tests.support.commands import tenant_command
 from tests.tenants.lifecycle.helpers import stored_in
 from tests.tenants.lifecycle.releases import First, Wider, release
 
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def _tiny_steps(acme, monkeypatch):
     for module in (backfills, backups, exports, stocktaking):
         monkeypatch.setattr(module, "STEP", 0)
-    for module in (backfill, snapshot, stocktaking, usage_scan):
+    for module in (backfill, snapshot, stocktaking):
         monkeypatch.setattr(module, "PAGE", 2)
     monkeypatch.setattr(export, "MEMBER_CHARACTERS", 1)
     with acme.enter():
@@ -39,7 +38,7 @@ def catalog():
         backups.back_up.enqueue,
         exports.request_export,
     ],
-    ids=["recount", "backfill", "backup", "export"],
+    ids=["usage scan", "backfill", "backup", "export"],
 )
 def test_a_job_keeps_its_place_outside_the_catalog(acme, worker, start):
     with release(Wider):
@@ -53,8 +52,19 @@ def test_a_job_keeps_its_place_outside_the_catalog(acme, worker, start):
     assert sorted(files) == sorted(kept.checkpoint["segments"] if kept else [])
 
 
-def test_a_usage_scan_keeps_its_place_outside_the_catalog(acme):
+def test_a_blocked_backfill_names_its_records_outside_the_catalog_and_the_log(acme, worker, caplog):
     with acme.enter():
-        while not usage_scan.scan_usage(0):
-            assert "Secret" not in catalog()
-    assert (Footprint.objects.get().documents, stored_in(Placement.objects.get())[1]) == (5, [])
+        culprit = First(book="Secret", number=9, rank=10**30)
+        culprit.save()
+    with release(Wider):
+        backfills.build_indexes.enqueue(acme.tenant)
+        worker.run()
+        assert "`tenant culprits acme`" in acme.tenant.operations.get().problem
+        assert "Secret" not in catalog() + caplog.text
+        assert "Secret" in tenant_command("culprits", "acme")
+    with acme.enter():
+        culprit.delete()
+    with release(Wider):
+        backfills.build_indexes.enqueue(acme.tenant)
+        worker.run()
+    assert "No record" in tenant_command("culprits", "acme")

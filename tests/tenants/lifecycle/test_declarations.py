@@ -130,7 +130,8 @@ def test_what_blocks_a_declaration_is_named(acme, worker, second, named):
     with acme.enter():
         bulk_save([Plain(id=1, seat="a"), Plain(id=2, **second)])
     with upgraded(worker):
-        assert named in Operation.objects.get(kind="backfill").problem
+        assert named in tenant_command("culprits", "acme")
+        assert "d!ticket" not in Operation.objects.get(kind="backfill").problem
         assert not is_built(acme.tenant)
 
 
@@ -163,7 +164,7 @@ def test_an_archive_with_duplicates_is_restored_and_they_are_named(acme, worker,
     with patch.dict(registry, ticket=Declared):
         copy = restored(acme, tmp_path)
     with upgraded(worker), enter(copy):
-        assert "have the same seat" in copy.operations.get(kind="backfill").problem
+        assert "have the same seat" in tenant_command("culprits", "copy")
         assert saved(Declared(seat="b")).id == 3
 
 

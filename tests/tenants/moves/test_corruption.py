@@ -15,6 +15,7 @@ from tenants.models import Move, Route
 from tenants.moves.actions import start_move
 from tenants.provisioning import connect
 from tests.storage_backends.cards import Card
+from tests.support.commands import tenant_command
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -95,7 +96,8 @@ def test_damage_fails_the_move_and_leaves_the_source_in_use(profile, acme, worke
         worker.run()
         move.refresh_from_db()
         assert move.phase == Move.Phase.FAILED, damage.__name__
-        assert damaged[damage] in move.problem
+        assert damaged[damage] not in move.problem
+        assert damaged[damage] in tenant_command("culprits", "acme")
         assert Route.objects.filter(source=source, target=None).exists()
         with acme.enter():
             assert list(Card.objects.filter(deck="A").with_details()) == cards

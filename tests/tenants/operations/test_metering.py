@@ -7,11 +7,13 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import call_command
 from django.db import OperationalError, connections
+from django.utils import timezone
 from shelf.documents import Book
 
-from storage_backends import bulk_save, save_file
+from storage_backends import bulk_save, calls, save_file
 from tenants import Tenant, enter, tenant_task
 from tenants.context import Payer
+from tenants.lifecycle import stocktaking
 from tenants.moves.actions import start_move
 from tenants.operations import metering, tasks, usage_scan
 from tenants.operations.models import Footprint, Usage
@@ -112,16 +114,21 @@ def test_counts_outlast_a_catalog_that_is_down(acme, monkeypatch):
     assert metered(acme)["requests"] == 3
 
 
-def test_usage_scan_counts_documents_and_files_in_steps(profile, acme, neighbour, monkeypatch):
-    monkeypatch.setattr(usage_scan, "PAGE", 3)
+def test_usage_scan_counts_documents_and_files_in_steps(
+    profile, acme, neighbour, worker, monkeypatch
+):
+    monkeypatch.setattr(stocktaking, "PAGE", 3)
+    monkeypatch.setattr(stocktaking, "STEP", 0)
     with neighbour.enter():
         Memo(number=1).save()
     with acme.enter():
         bulk_save(Memo(number=number, text="é" * 500) for number in range(7))
         Memo(folder="b", number=1, file=save_file(ContentFile(b"12345"))).save()
-        steps = 1
-        while not usage_scan.scan_usage(0):
-            steps += 1
+        tasks.count_what_is_stored()
+    steps = 0
+    while worker.queue:
+        worker.run_one()
+        steps += 1
     stored = Footprint.objects.get(tenant=acme.tenant)
     assert steps > 16
     assert (stored.documents, stored.files, stored.file_bytes) == (8, 1, 5)
@@ -129,10 +136,10 @@ def test_usage_scan_counts_documents_and_files_in_steps(profile, acme, neighbour
     assert stored.quotas["members"] == 1
 
 
-def test_only_a_tenant_that_wrote_is_due_for_a_usage_scan(acme, neighbour):
+def test_only_a_tenant_that_wrote_is_due_for_a_usage_scan(acme, neighbour, worker):
     def due():
         metering.flush()
-        return list(Tenant.objects.filter(tasks._changed_and_due()))
+        return list(Tenant.objects.filter(usage_scan.changed_and_due()))
 
     with acme.enter():
         Memo(number=1).save()
@@ -141,7 +148,30 @@ def test_only_a_tenant_that_wrote_is_due_for_a_usage_scan(acme, neighbour):
     assert due() == [acme.tenant]
     with acme.enter():
         tasks.count_what_is_stored()
+    worker.run()
+    Footprint.objects.update(due=timezone.now())
     assert due() == []
+
+
+@pytest.mark.parametrize("first", ["quota", "footprint"])
+def test_one_scan_serves_the_quota_and_the_footprint(acme, worker, first):
+    with acme.enter():
+        Memo(number=1, file=save_file(ContentFile(b"12345"))).save()
+    metering.flush()
+
+    def for_the_footprint():
+        if Tenant.objects.filter(usage_scan.changed_and_due()):
+            with acme.enter():
+                tasks.count_what_is_stored()
+
+    starts, heard = [stocktaking.start_stocktakes, for_the_footprint], []
+    with calls.listen(heard.append):
+        for start in starts if first == "quota" else reversed(starts):
+            start()
+            worker.run()
+    stored = Footprint.objects.get()
+    assert 16 <= sum(call.operation == "range" for call in heard) < 32
+    assert Tenant.objects.get().stored_bytes == stored.bytes + stored.file_bytes > 5
 
 
 def test_show_gives_todays_own_request_units(acme, neighbour, capsys):
