@@ -3,13 +3,14 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 
 from benchmarks.report import compare, per_second, table, timed
 from benchmarks.rig import Caller
 
 TENANTS, CLIENTS = 8, 16
 NEW = {"title": "The export button does nothing on a phone", "body": "Steps to reproduce. " * 12}
-_chance = random.Random(2)
+_chance, _forms = random.Random(2), count()
 
 WORK = {
     "API list of 50": lambda caller: caller.get("api/v1/projects/WEB/issues?limit=50"),
@@ -17,7 +18,7 @@ WORK = {
     "Page list of 50": lambda caller: caller.get("projects/WEB/"),
     "Page detail": lambda caller: caller.get(f"projects/WEB/issues/{_number()}/"),
     "API create": lambda caller: caller.post("api/v1/projects/WEB/issues", **NEW),
-    "Page create": lambda caller: caller.post("projects/WEB/new/", **NEW),
+    "Page create": lambda caller: caller.post("projects/WEB/new/", **_unique(NEW)),
 }
 
 
@@ -50,6 +51,11 @@ def _load(work, callers, each):
     with ThreadPoolExecutor(len(callers)) as clients:
         sent = partial(clients.map, lambda caller: timed(partial(work, caller), each), callers)
         return timed(lambda: list(sent())) / (each * len(callers))
+
+
+def _unique(form):
+    """Freehold answers a repeated form with the first one's response, and creates nothing."""
+    return form | {"title": f"{form['title']} {next(_forms)}"}
 
 
 def _number():
