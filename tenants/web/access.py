@@ -9,7 +9,6 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.utils.crypto import constant_time_compare
 
-from tenants.context import WITH_ROUTE
 from tenants.errors import Refused
 from tenants.models import ApiToken, Membership
 from tenants.tokens import digest_of
@@ -20,8 +19,11 @@ from tenants.web.handoff import handoff_of, stamp_of
 API_PREFIX = "/api/"
 READING = ("GET", "HEAD", "OPTIONS")
 
-# One statement brings the membership, the profile, the tenant and its route.
-_JOINED = ("user__tenant_profile", *(f"tenant__{path}" for path in WITH_ROUTE))
+# One statement brings what every request needs. Each joined table costs the ORM about as much as
+# a store call, so a move's target, and a token holder's profile, are read only where they matter.
+_HOME = "tenant__route__source"
+_MEMBERSHIPS = Membership.objects.select_related("user__tenant_profile", _HOME)
+_TOKENS = ApiToken.objects.select_related("membership__user", f"membership__{_HOME}")
 _PLAUSIBLE = re.compile(r"[a-z0-9.-]{1,253}")
 
 
@@ -47,8 +49,7 @@ def check_plausible(address: Address) -> None:
 
 def _by_token(request: HttpRequest, address: Address) -> Membership:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-    tokens = ApiToken.objects.select_related(*(f"membership__{path}" for path in _JOINED))
-    found = tokens.filter(digest=digest_of(secret.strip())) if scheme.lower() == "bearer" else []
+    found = _TOKENS.filter(digest=digest_of(secret.strip())) if scheme.lower() == "bearer" else []
     token = next(iter(found), None)
     if token is None or not _authenticate(request, token.membership):
         raise NotAuthenticated("Send a valid API token as `Authorization: Bearer TOKEN`.")
@@ -82,7 +83,7 @@ def _by_handoff(request: HttpRequest, address: Address) -> Membership:
 
 def _lookup(user_id: Any, address: Address) -> Membership | None:
     where = {"user": user_id, f"tenant__{address.field}": address.value}
-    found = Membership.objects.select_related(*_JOINED).filter(**where)
+    found = _MEMBERSHIPS.filter(**where)
     return next((each for each in found if each.user.is_active), None)
 
 
