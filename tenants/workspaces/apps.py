@@ -9,5 +9,5 @@ class WorkspacesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        for module in ("checks", "domains", "plans", "receivers"):
+        for module in ("checks", "domains", "plans", "receivers", "submissions"):
             import_module(f"{self.name}.{module}")

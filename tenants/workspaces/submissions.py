@@ -22,6 +22,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from tenants.background.schedule import periodic
 from tenants.errors import Refused
 from tenants.web.failures import CATALOG_DOWN, failure_response
 from tenants.workspaces.models import Submission
@@ -100,10 +101,10 @@ class SentForm:
     def claim(self) -> bool:
         """Say whether this request is the first."""
         now = timezone.now()
-        Submission.objects.filter(expires__lt=now).delete()
         with suppress(IntegrityError), transaction.atomic():
             Submission.objects.create(pk=self.digest, browser=self.browser, expires=now + LEASE)
             return True
+        self.row.filter(expires__lt=now).delete()
         return False
 
     def settle(self, response: HttpResponseBase) -> None:
@@ -113,15 +114,14 @@ class SentForm:
         if not (is_success and isinstance(response, HttpResponse)) or _reports_error(self.request):
             self.row.delete()
             return
-        # Whoever deletes, restores, goes back and deletes again means it.
-        Submission.objects.filter(browser=self.browser, redirects=True).delete()
         cookies = [cookie.OutputString() for cookie in response.cookies.values()]
         parts = [response.status_code, dict(response.headers), cookies, response.text]
-        self.row.update(
-            response=self.cipher.encrypt(zlib.compress(json.dumps(parts).encode())).decode(),
-            redirects=redirects,
-            expires=timezone.now() + (REDIRECT_LIFETIME if redirects else PAGE_LIFETIME),
-        )
+        sealed = self.cipher.encrypt(zlib.compress(json.dumps(parts).encode())).decode()
+        expires = timezone.now() + (REDIRECT_LIFETIME if redirects else PAGE_LIFETIME)
+        with transaction.atomic():
+            # Whoever deletes, restores, goes back and deletes again means it.
+            Submission.objects.filter(browser=self.browser, redirects=True).delete()
+            self.row.update(response=sealed, redirects=redirects, expires=expires)
 
     def first_response(self) -> HttpResponse | None:
         """Wait for the first request. Return None if there was none, or it did not succeed."""
@@ -145,6 +145,11 @@ class SentForm:
         for cookie in cookies:
             response.cookies.load(cookie)
         return response
+
+
+@periodic(60)
+def forget_submissions() -> None:
+    Submission.objects.filter(expires__lt=timezone.now()).delete()
 
 
 def _was_turned_away(request: HttpRequest, response: HttpResponseBase) -> bool:

@@ -118,3 +118,12 @@ def test_a_request_that_died_holds_its_form_back_only_until_its_lease_ends(
     Submission.objects.update(expires=timezone.now() - timedelta(seconds=1))
     assert form.send(owner, name="").status_code == 200
     assert not Submission.objects.exists()
+
+
+def test_responses_are_deleted_once_they_have_expired(owner):
+    Page(owner, "/preferences/").form().send(owner)
+    submissions.forget_submissions()
+    assert Submission.objects.count() == 1
+    Submission.objects.update(expires=timezone.now() - timedelta(seconds=1))
+    submissions.forget_submissions()
+    assert not Submission.objects.exists()
