@@ -53,6 +53,11 @@ def just_after(key: str) -> str:
 
 
 def _encode(value: object) -> str:
+    # A save encodes dozens of parts, and most are plain words or numbers.
+    if type(value) is str and value.isalnum() and value.isascii():
+        return value
+    if type(value) is int:
+        return _encode_integer(value)
     match value:
         case Enum():
             return _encode(value.value)

@@ -113,8 +113,9 @@ def _write_note(tenant_id: UUID, marks: Set[str]) -> None:
 
 
 def _notes(prefix: str = "") -> list[Path]:
-    folder = Core.get().data / NOTES
-    return list(folder.glob(f"{prefix}*.marks")) if folder.is_dir() else []
+    # Every query and save asks, and building a Path costs more than looking for the folder.
+    folder = f"{Core.get().data}/{NOTES}"
+    return list(Path(folder).glob(f"{prefix}*.marks")) if os.access(folder, os.F_OK) else []
 
 
 def _marks_in(note: Path) -> set[str]:

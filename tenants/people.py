@@ -1,6 +1,7 @@
 """The active tenant's members, as an application sees them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.core.exceptions import PermissionDenied
 
@@ -20,17 +21,23 @@ class Member:
     # The membership's id. Pass this to a task, whose arguments wait in the catalog.
     id: int = 0
 
-    @classmethod
-    def of(cls, membership: Membership) -> "Member":
+    @staticmethod
+    def of(membership: Membership) -> "Member":
         user = membership.user
         name = user.get_full_name() if hasattr(user, "get_full_name") else ""
         own = "" if membership.awaits_proof else getattr(user, user.get_email_field_name(), "")
         contact = own or membership.email
-        return cls(membership.email, name or contact, Role(membership.role), contact, membership.pk)
+        return _member(membership.email, name or contact, membership.role, contact, membership.pk)
 
     def require(self, role: Role) -> None:
         if self.role < role:
             raise PermissionDenied(f"This needs the {role.label} role. Ask a workspace admin.")
+
+
+# A page may ask who is reading it on every row.
+@lru_cache(maxsize=1024)
+def _member(email: str, name: str, role: int, contact: str, id: int) -> Member:
+    return Member(email, name, Role(role), contact, id)
 
 
 def current_member() -> Member:

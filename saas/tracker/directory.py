@@ -22,7 +22,13 @@ def today(person: Person) -> Person:
         return person
     me = current_member()
     member = me if person.email == me.email else roster().get(person.email)
-    return Person(email=member.contact, name=member.name[:NAME_LENGTH]) if member else person
+    return _person(member.contact, member.name) if member else person
+
+
+# A list shows the same few people many times.
+@lru_cache(maxsize=1024)
+def _person(email: str, name: str) -> Person:
+    return Person(email=email, name=name[:NAME_LENGTH])
 
 
 def roster() -> dict[str, Member]:

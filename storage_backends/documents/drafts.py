@@ -20,6 +20,9 @@ D = TypeVar("D", bound=BaseModel)
 
 _ATOMS = frozenset({str, int, bool, bytes, date, type(None)})
 _CLOCKS = (datetime, time)
+_INEXACT = (float, complex, Decimal)
+_SEQUENCES = (list, tuple, deque)
+_MEMBERS = (Mapping, Set)
 
 
 class Difference(NamedTuple):
@@ -60,6 +63,8 @@ class Draft(Generic[D]):
             faults = self._try(self._codec.dump(document))
         except Exception as error:
             faults = {"": error}
+        if not faults:
+            return faults
         plain: set[str] = set()
         while faults and not faults.keys() <= plain:
             plain |= faults.keys()
@@ -104,7 +109,7 @@ class Draft(Generic[D]):
         faults: Faults = {
             name: found
             for name, value in expected.items()
-            if (found := difference(value, values.get(name)))
+            if value is not (twin := values.get(name)) and (found := difference(value, twin))
         }
         return read, files, faults
 
@@ -161,8 +166,6 @@ def difference(saved: Any, read: Any) -> Difference | None:
         return None
     if kind is type(read) and kind in _ATOMS:
         same = saved == read
-    elif kind is type(read) and isinstance(saved, BaseModel):
-        return _among_fields(state_of(saved) or {}, state_of(read) or {}, kind)
     elif isinstance(saved, _CLOCKS) and isinstance(read, _CLOCKS):
         # A zone is stored as its offset. `==` fails across zones in an hour that clocks repeat.
         same = saved.utcoffset() == read.utcoffset() and (
@@ -171,12 +174,14 @@ def difference(saved: Any, read: Any) -> Difference | None:
     elif kind is not type(read):
         # Validation may give a bare value its declared type, as it does to `price: Decimal = 0`.
         same = kind in (str, int, float) and saved == read
-    elif isinstance(saved, float | complex | Decimal):
+    elif isinstance(saved, BaseModel):
+        return _among_fields(state_of(saved) or {}, state_of(read) or {}, kind)
+    elif isinstance(saved, _INEXACT):
         same = repr(saved) == repr(read)
-    elif isinstance(saved, list | tuple | deque):
+    elif isinstance(saved, _SEQUENCES):
         if same := len(saved) == len(read):
             return next(filter(None, map(difference, saved, read)), None)
-    elif isinstance(saved, Mapping | Set):
+    elif isinstance(saved, _MEMBERS):
         return _among_members(saved, read)
     elif isinstance(saved, SECRETS):
         return difference(saved.get_secret_value(), read.get_secret_value())
@@ -204,14 +209,12 @@ def state_of(value: Any) -> dict[str, Any] | None:
 
 
 def _among_members(saved: Any, read: Any) -> Difference | None:
-    twins = {member: member for member in read}
+    twins, is_mapping = {member: member for member in read}, isinstance(saved, Mapping)
     for member in saved:
         if member not in twins:
             return Difference(type(saved), type(read))
         found = difference(member, twins[member])
-        if found or (
-            isinstance(saved, Mapping) and (found := difference(saved[member], read[member]))
-        ):
+        if found or (is_mapping and (found := difference(saved[member], read[member]))):
             return found
     return None if len(saved) == len(read) else Difference(type(saved), type(read))
 

@@ -1,7 +1,7 @@
 """Change documents as they are stored now, running again if another writer gets there first."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby, islice
 from typing import Any
 
@@ -20,7 +20,14 @@ from storage_backends.store import current_store
 
 
 def is_expression(value: Any) -> bool:
-    return hasattr(type(value), "resolve_expression")
+    cls: type = type(value)
+    return _is_expression_class(cls)
+
+
+# Every save asks about every field, and a class is slow to say that it lacks an attribute.
+@lru_cache(maxsize=1024)
+def _is_expression_class(cls: type) -> bool:
+    return hasattr(cls, "resolve_expression")
 
 
 def save(document: Any, update_fields: Iterable[str] | None) -> None:
@@ -31,7 +38,7 @@ def save(document: Any, update_fields: Iterable[str] | None) -> None:
         return
     details = {"instance": document, "raw": False, "using": None, "update_fields": named}
     signals.pre_save.send(cls, **details)
-    if named is not None or any(map(is_expression, vars(document).values())):
+    if named is not None or any(map(_is_expression_class, map(type, vars(document).values()))):
         _save_onto_stored(document, named)
     else:
         transactions.save(document)

@@ -12,6 +12,8 @@ FILES_A_SAVE = 10
 def adopt_files(issue: Issue, new: str, old: str = "") -> str:
     """Attach what was pasted, and copy another issue's files. Return the text to store."""
     ids = set(FILE.findall(new)) - set(FILE.findall(old))
+    if not ids:
+        return new
     if len(ids) > FILES_A_SAVE:
         raise Invalid(f"Add at most {FILES_A_SAVE} files at once. Save, then add the rest.")
     found = list(Attachment.objects.filter(project=issue.project, id__in=ids))

@@ -86,7 +86,9 @@ def identify(project: str, row: IssueRow, source: str, marks: dict[str, str]) ->
     # A date that has been mended since was missing then.
     dates = [(day, row.due), (None, row.due), (day, None), (None, None)]
     texts = [_text("", row.title, row.written_body, *each) for each in dates]
-    released = [_text(row.key, row.title, row.written_body, *each) for each in dates]
+    released = texts
+    if row.key:
+        released = [_text(row.key, row.title, row.written_body, *each) for each in dates]
 
     sought = [
         ("key", digest if key else "")
@@ -235,4 +237,4 @@ def _text(key: str, title: str, body: str, day: date | None, due: date | None) -
 
 
 def _digest(*parts: object) -> str:
-    return sha256("\0".join(str(part or "") for part in parts).encode()).hexdigest()[:32]
+    return sha256("\0".join([str(part or "") for part in parts]).encode()).hexdigest()[:32]

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from saas.tracker import history, values
@@ -133,7 +133,7 @@ def chip(label: str) -> str:
 
 @register.filter
 def chips(labels: list[str]) -> str:
-    return format_html_join("", "{}", ([chip(label)] for label in labels))
+    return SafeString("".join(map(chip, labels)))
 
 
 @register.filter

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
+from itertools import count
 
 from django.core.cache.backends.locmem import LocMemCache
 from django.dispatch import Signal
@@ -88,12 +90,14 @@ class SearchIndex:
             self.ask(slot, verify=verify)
 
     def count_change(self, slot: int) -> None:
-        # Threads may lose a count between them, which only puts the request off.
-        counter = f"{current_store().tenant}:{self.name}:{slot}"
-        count = (_recent.get(counter, 0) + 1) % CHANGES_BEFORE_INDEXING
-        _recent.set(counter, count, None)
-        if not count:
+        if not next(_changes(current_store().tenant, self.name, slot)) % CHANGES_BEFORE_INDEXING:
             self.ask(slot)
+
+
+@lru_cache(maxsize=10_000)
+def _changes(tenant: str, index: str, slot: int) -> Iterator[int]:
+    """Return this process's counter. Losing one only puts the request for indexing off."""
+    return count(1)
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -130,6 +130,8 @@ class _Reader:
         # The last key seen under each of Azure DevOps's columns "Title 1", "Title 2" and so on.
         self.outline: dict[int, str] = {}
         self.cells: list[str] = []
+        # The cells that hold a value, cleaned, by column.
+        self.values: dict[int, str] = {}
         self.notes: list[str] = []
         # The columns whose values this row keeps as imported fields.
         self.kept: set[int] = set()
@@ -138,6 +140,7 @@ class _Reader:
     def read(self, number: int, cells: list[str]) -> IssueRow:
         self.cells, self.notes, self.kept = cells, [], set()
         self.check_shape()
+        self.values = {i: text for i in range(len(cells)) if (text := self.sheet.cell(cells, i))}
         self.keep("extra", "id", "status_category", "resolution", "completed", "closed")
         title, written_body, body = self.title_and_body()
         key = self.key("key")
@@ -165,20 +168,24 @@ class _Reader:
             parent=self.parent(key),
             links=self.links(),
             fields=self.fields(),
-            cells=[value for i in range(len(cells)) if (value := self.sheet.cell(cells, i))],
+            cells=list(self.values.values()),
             written_body=written_body,
             written_fields=self.written_fields,
         )
 
     def keep(self, *fields: str) -> None:
-        self.kept.update(column for field in fields for column in self.sheet.columns[field])
+        for field in fields:
+            self.kept.update(self.sheet.columns[field])
 
     def filled(self, *fields: str) -> Iterator[tuple[int, str]]:
         """Yield the column and value of each of the fields' cells that has one."""
         for field in fields:
             for column in self.sheet.columns[field]:
-                if value := self.sheet.cell(self.cells, column):
-                    yield column, value
+                if column in self.values:
+                    yield column, self.values[column]
+
+    def first(self, field: str) -> str:
+        return next(self.filled(field), (0, ""))[1]
 
     def check_shape(self) -> None:
         cells, headings = self.cells, self.sheet.headings
@@ -196,22 +203,22 @@ class _Reader:
             self.notes.append("Some characters are damaged or in another encoding, and show as �.")
 
     def one(self, field: str) -> str:
-        values = list(self.filled(field))
-        for column, other in values[1:]:
-            if other != values[0][1]:
+        first = ""
+        for column, other in self.filled(field):
+            if other != (first := first or other):
                 self.kept.add(column)
                 name = FIELDS[field].lower()
                 self.notes.append(f"It has a second {name}, {quoted(other)}, {_KEPT}.")
-        return values[0][1] if values else ""
+        return first
 
     def title_and_body(self) -> tuple[str, str, str]:
         """Return the title, and the description both as written and as Markdown."""
         title = re.sub(r"[\t\r\n]+", " ", self.one("title"))
-        written = "\n\n".join(self.sheet.values(self.cells, "body"))
+        written = "\n\n".join(value for _, value in self.filled("body"))
         # A code fence comes along with a table that was copied from a chat.
         if not title.strip() or self.cells == ["```"]:
             raise _Skip("it has no title.")
-        if means_total(title) and not (written or self.sheet.value(self.cells, "status")):
+        if means_total(title) and not (written or self.first("status")):
             raise _Skip("it looks like a row of totals. If it is an issue, give it a status.")
         body = self.markdown("its description", written)
         if len(title) > TITLE_LENGTH:
@@ -233,12 +240,13 @@ class _Reader:
         return text
 
     def key(self, field: str) -> str:
-        key = self.one(field)
+        if not (key := self.one(field)):
+            return ""
         if re.fullmatch(r"\d[.,]\d+E\+\d+", key):
             self.keep(field)
             self.notes.append(f"A spreadsheet has rounded the key to {quoted(key)}, {_KEPT}.")
             return ""
-        if key and field == "original_key" and not self.sheet.tool.verbatim:
+        if field == "original_key" and not self.sheet.tool.verbatim:
             self.keep("key")  # An issue has one alias.
         return self.cut(plain_key(key), "key", ALIAS_LENGTH, field)
 
@@ -309,7 +317,7 @@ class _Reader:
         return list(labels)[:LABELS_AN_ISSUE]
 
     def date_text(self, field: str) -> str:
-        text, workbook = self.sheet.value(self.cells, field), self.sheet.layout.workbook
+        text, workbook = self.first(field), self.sheet.layout.workbook
         return from_serial(text, workbook.epoch) if workbook else text
 
     def dated(self, field: str, name: str) -> datetime | None:
@@ -338,7 +346,7 @@ class _Reader:
 
     def comments(self) -> list[RowComment]:
         comments = []
-        for cell in self.sheet.values(self.cells, "comments"):
+        for _, cell in self.filled("comments"):
             for written in split_comments(cell):
                 author = self.found.accounts.get(written["author"], written["author"])
                 created = self.moment(written["created"], "comment's date")
@@ -360,7 +368,7 @@ class _Reader:
             if not named or named != parent:
                 self.kept.add(column)
         if not parent:
-            self.report_keyless("parent", self.sheet.value(self.cells, "parent"))
+            self.report_keyless("parent", self.first("parent"))
         if len(self.sheet.columns["title"]) > 1 and self.sheet.tool.name == "Azure DevOps":
             depth = next(self.filled("title"))[0]
             above = {column: each for column, each in self.outline.items() if column < depth}
@@ -415,7 +423,7 @@ class _Reader:
             named += (exported or {}).items()
         self.written_fields = named.copy()
         for column in sorted(self.kept):
-            if value := self.sheet.cell(self.cells, column):
+            if value := self.values.get(column, ""):
                 self.written_fields.append((plain_name(self.sheet.name_of(column)), value))
                 if self.markup.syntax == "html" and len(value) <= TEXT_LENGTH:
                     value = self.markdown("a field", value) or value

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import IO
 
 from saas.tracker.imports.reading import cells as cell_text
@@ -31,6 +32,8 @@ class Sheet:
         for column, field in enumerate(self.fields):
             self.columns[field].append(column)
         self._clean = cell_text.unguard if self.tool.verbatim else cell_text.tidy
+        # A file names the same few people on every row.
+        self._people = lru_cache(maxsize=1024)(_people)
 
     def records(self) -> Iterator[Record]:
         """Yield the rows below the header."""
@@ -48,11 +51,17 @@ class Sheet:
         """Return the people whom a cell names."""
         if self.tool.verbatim or text in self.mapping.people:
             return [text] if text else []
-        return [name for name in cell_text.split_people(text) if not means_blank(name)]
+        return self._people(text)
 
     def value(self, cells: list[str], field: str) -> str:
-        values = self.values(cells, field)
-        return values[0] if values else ""
+        for column in self.columns[field]:
+            if value := self.cell(cells, column):
+                return value
+        return ""
 
     def name_of(self, column: int) -> str:
         return self.headings[column] or f"Column {column + 1}"
+
+
+def _people(text: str) -> list[str]:
+    return [name for name in cell_text.split_people(text) if not means_blank(name)]

@@ -82,6 +82,7 @@ def fold(word: str) -> str:
     return re.sub(r"[^\w%#]|_", "", plain) or plain.strip().rstrip("\ufe0f")
 
 
+@lru_cache(maxsize=4096)
 def _meaning(vocabulary: str, word: str) -> str | None:
     unnumbered = re.sub(r"^[Pp]?\d+\W+(?=\w)", "", word)  # "2 - High"
     return next(iter(_index(vocabulary).get(fold(unnumbered), ())), None)
