@@ -5,13 +5,15 @@ short, except that three in a hundred are near 20 KB.
 """
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
+from unittest.mock import patch
 
 from benchmarks import data
 from storage_backends import calls
+from storage_backends.documents import cache
 
 WEIGHTS = {"list": 4, "detail": 4, "create": 1, "close": 1}
 ISSUES, ROUNDS = 400, 48
@@ -53,26 +55,29 @@ class Bill:
         }
 
 
-def play(client, upkeep=lambda: None, size=ISSUES, rounds=ROUNDS):
+def play(client, upkeep=lambda: None, size=ISSUES, rounds=ROUNDS, processes=2):
     """Fill a client, which has a method for each action, and return the mix's Bill.
 
-    `upkeep()` does all the background work that the requests so far have left.
+    `upkeep()` does all the background work that the requests so far have left. The requests come
+    in random order, each to one of `processes` that have just started and so have cached nothing.
     """
     bill, chance, new = Bill(), random.Random(2), issues()
     for _ in range(size):
         client.create(next(new))
     upkeep()
-    for closing in chance.sample(range(1, size + 1), rounds):
-        for _ in range(WEIGHTS["list"]):
-            with bill.under("list"):
-                client.list()
-        for _ in range(WEIGHTS["detail"]):
-            with bill.under("detail"):
-                client.detail(chance.randint(1, size))
-        with bill.under("create"):
-            client.create(next(new))
-        with bill.under("close"):
-            client.close(closing)
+    closing = iter(chance.sample(range(1, size + 1), rounds))
+    actions = {
+        "list": client.list,
+        "detail": lambda: client.detail(chance.randint(1, size)),
+        "create": lambda: client.create(next(new)),
+        "close": lambda: client.close(next(closing)),
+    }
+    requests = list(Counter(WEIGHTS).elements()) * rounds
+    chance.shuffle(requests)
+    memories, balancer = [cache.Memory() for _ in range(processes)], random.Random(3)
+    for name in requests:
+        with patch.object(cache, "memory", balancer.choice(memories)), bill.under(name):
+            actions[name]()
     with bill.under("upkeep"):
         upkeep()
     return bill

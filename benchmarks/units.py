@@ -46,9 +46,11 @@ def run(rig):
 
     through_api, plain = "inside.units.through_api", "inside.units.plain"
     table("Request units under Strong", *COLUMNS)
-    measure("Tracker", tracker, through_api, "Tracker", "cosmos", target="≤ 15, and ≤ plain")
+    measure("Tracker", tracker, through_api, "Tracker", "cosmos", 2, target="≤ 15, and ≤ plain")
+    measure("Tracker, on eight processes", tracker, through_api, "Tracker", "cosmos", 8)
+    measure("Tracker, with nothing cached", tracker, through_api, "Tracker", "cosmos", 10**4)
     measure("Plain SDK", tracker, plain, cosmos, False)
     measure("Plain SDK, with counts by status and label", tracker, plain, cosmos, True)
-    measure("Invoicing example", invoicing, through_api, "Invoicing", "cosmos", rounds=6)
+    measure("Invoicing example", invoicing, through_api, "Invoicing", "cosmos", 2, rounds=6)
     table("Table Storage entities", *COLUMNS)
-    measure("Tracker", tracker, through_api, "Tracker", "tables", target="≤ release 0.1.0")
+    measure("Tracker", tracker, through_api, "Tracker", "tables", 2, target="≤ release 0.1.0")

@@ -1,7 +1,8 @@
 """One tenant's storage for the length of a request or task: it follows the tenant as it moves."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -43,7 +44,8 @@ Uploads = dict[str, list[BasePlacement]]
 ROUTE_TRUSTED_FOR = 2.0
 
 _current: ContextVar["Store | None"] = ContextVar("store", default=None)
-_reading: ContextVar[bool] = ContextVar("reading", default=False)
+# Inside a read: the results that its parts share, by name.
+_reading: ContextVar[dict[Hashable, Future[Any]] | None] = ContextVar("reading", default=None)
 
 
 class Destination(NamedTuple):
@@ -70,22 +72,35 @@ class Store:
 
     def read(self, call: Callable[[], T]) -> T:
         """Run reads that use `locate`, again if the route turns out to have been too old."""
-        if _reading.get():
+        if _reading.get() is not None:
             # The outermost read does the checking, so pool threads never touch the catalog.
             return with_retries(call)
-        with setting(_reading, True):
-            while True:
-                try:
+        while True:
+            try:
+                with setting(_reading, {}):
                     result = with_retries(call)
-                except PlacementGone:
-                    if not self.refresh():
-                        raise
-                except DoesNotExist:
-                    if not self.refresh_if_old():
-                        raise
-                else:
-                    if not self.refresh_if_old():
-                        return result
+            except PlacementGone:
+                if not self.refresh():
+                    raise
+            except DoesNotExist:
+                if not self.refresh_if_old():
+                    raise
+            else:
+                if not self.refresh_if_old():
+                    return result
+
+    def once(self, name: Hashable, call: Callable[[], T]) -> T:
+        """Inside read(), make a call once for all of that read's parts, on whatever thread."""
+        shared, mine = _reading.get(), Future[T]()
+        assert shared is not None
+        first: Future[T] = shared.setdefault(name, mine)
+        if first is mine:
+            try:
+                mine.set_result(call())
+            except BaseException as error:
+                del shared[name]
+                mine.set_exception(error)
+        return first.result()
 
     def read_slot(self, slot: int, call: Callable[[Destination], T]) -> T:
         """As read(), for a call on wherever one slot is."""

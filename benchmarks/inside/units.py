@@ -36,7 +36,7 @@ def set_up(directory, storage, cosmos):
     call_command("migrate", verbosity=0)
 
 
-def through_api(client, profile, size, rounds):
+def through_api(client, profile, processes, size, rounds):
     def upkeep():
         with workspace.enter():
             tidy_search()
@@ -44,9 +44,9 @@ def through_api(client, profile, size, rounds):
             markers.collect_garbage(600)
 
     with override_settings(FREEHOLD=changed(settings.FREEHOLD, PROFILE=profile)):
-        workspace = Workspace.create(profile, worker, unlimited=True)
+        workspace = Workspace.create(f"{profile}-{processes}", worker, unlimited=True)
         worker.run()
-        bill = mix.play(getattr(mix, client)(workspace), upkeep, size, rounds)
+        bill = mix.play(getattr(mix, client)(workspace), upkeep, size, rounds, processes)
     return bill.averages("request_units" if profile == "cosmos" else "entities")
 
 

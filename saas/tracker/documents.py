@@ -62,6 +62,7 @@ class Project(Document):
     class Meta:
         group = "key"
         version = 2
+        cached = True
 
     @classmethod
     def upgrade(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
@@ -140,6 +141,7 @@ class Issue(IssueFields):
         ]
         totals = [Total(by=["status"]), Total(by=["labels"])]
         search = ["title", "body", "alias"]
+        cached = True
 
     if TYPE_CHECKING:
         parent_id: int | None = None
@@ -273,6 +275,7 @@ class Comment(TimelineEntry):
         group = "project"
         key = ["number", "serial"]
         search = FindsParent(Issue, ["body"], key=["number"])
+        cached = True
 
     def whole_text(self) -> str:
         if not self.file:
@@ -308,6 +311,7 @@ class Event(TimelineEntry):
     class Meta:
         group = "project"
         key = ["number", "serial"]
+        cached = True
 
 
 class EarlierText(InProject):
@@ -340,3 +344,4 @@ class Attachment(InProject):
         group = "project"
         key = ["id"]
         indexes = [Index("number", "created")]
+        cached = True

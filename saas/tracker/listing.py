@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, PrivateAttr
 from saas.tracker.directory import roster, with_address
 from saas.tracker.documents import URGENCY, Issue, Project, assignee_key
 from saas.tracker.inputs import validate
-from saas.tracker.projects import all_projects, get_project
+from saas.tracker.projects import all_projects, check_project
 from saas.tracker.values import (
     CLOSED,
     KEY_PATTERN,
@@ -92,9 +92,9 @@ class IssueFilter(BaseModel):
         """Whether anything but the status leaves issues out, so that a project's counts differ."""
         return bool(self.priority or self.assignee or self.label or self.q or self.sort == "due")
 
-    def of_project(self, key: str, size: int, cursor: str | None) -> tuple[Project, Page[Issue]]:
-        """Return a project and a page of its issues. Raises DoesNotExist."""
-        return self.beside(get_project, key, size, cursor)
+    def of_project(self, key: str, size: int, cursor: str | None) -> Page[Issue]:
+        """Raises DoesNotExist."""
+        return self.beside(check_project, key, size, cursor)[1]
 
     def beside(
         self, read: Callable[[str], P], key: str, size: int, cursor: str | None

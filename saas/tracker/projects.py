@@ -54,7 +54,7 @@ def get_project(key: str) -> Project:
 
 
 def check_project(key: str) -> None:
-    """As get_project(), for a transact() that reads the group's head in any case."""
+    """As get_project(), from the group's head, which a commit or a cached read needs anyway."""
     if not numbers_are_open(key):
         get_project(key)
 

@@ -16,7 +16,7 @@ from saas.tracker.documents import (
     Project,
     TimelineEntry,
 )
-from saas.tracker.projects import Overview, get_project, overview
+from saas.tracker.projects import Overview, check_project, get_project, overview
 from storage_backends import Page, gather, open_file
 from tenants import serve_file
 
@@ -34,7 +34,7 @@ class Thread(NamedTuple):
 
 def get_issue(key: str, number: int) -> Issue:
     read = partial(Issue.objects.get, project=key, number=number)
-    return gather(partial(get_project, key), read)[1]
+    return gather(partial(check_project, key), read)[1]
 
 
 def get_thread(key: str, number: int, page: int) -> Thread:

@@ -16,7 +16,7 @@ Item = dict[str, Any]
 # The latest format, and that of an item with no overflow item.
 FORMAT, WHOLE_FORMAT = 2, 1
 # Above this many characters, a second read for each get costs less than listing them does.
-INLINE_UP_TO = 1200
+INLINE_UP_TO = 2400
 # Where the key begins in an item's id: after a placement's id, a slot and two hyphens.
 KEY_OFFSET = 12 + 2 + 2
 

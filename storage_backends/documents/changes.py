@@ -172,8 +172,9 @@ class Save(DocumentChange):
 class Delete(DocumentChange):
     def apply(self, old: Record | None, commit_id: str) -> None:
         super().apply(old, commit_id)
-        # A deletion takes its rows out of any index, but search needs a tombstone.
-        current_store().route.indexes.keep_only(f"{self.schema.name}._search", self.schema.marks)
+        # A deletion takes its rows out of any index, but search and the cache have to be told.
+        for part in ("_search", "_cache"):
+            current_store().route.indexes.keep_only(f"{self.schema.name}.{part}", self.schema.marks)
 
 
 class Require(DocumentChange):

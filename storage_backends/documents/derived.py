@@ -13,7 +13,7 @@ from storage_backends import envelope, keys, limits, retry
 from storage_backends.commits import Change, Commit, rewrite, write_fenced
 from storage_backends.concurrency import fair_lock
 from storage_backends.contract import ANY_VERSION, Record, Write
-from storage_backends.documents import entries, heads
+from storage_backends.documents import cache, changelog, entries, heads
 from storage_backends.documents.changes import DocumentChange, Require, Save
 from storage_backends.documents.declarations import Counter, Unique
 from storage_backends.documents.heads import Head, Seen
@@ -62,6 +62,8 @@ class DocumentCommit(Commit):
         self._heads: dict[str, tuple[Record | None, Head]] = {}
         self._guarded: set[str] = set()
         self._sent: _Sent | None = None
+        # By group, the latest attempt's writes of cached documents.
+        self._logged: dict[str, list[Write]] = {}
         self._scanned: dict[tuple[str, str], dict[str, list[str]]] = {}
 
     def head(self, group: str) -> Head:
@@ -76,12 +78,15 @@ class DocumentCommit(Commit):
 
     def _attempt(self, to: Destination) -> None:
         self.partition, self._heads, self._guarded = to.partition, {}, set()
-        self._placement = to.placement.id
+        self._placement, self._logged = to.placement.id, {}
         queued = self._steps or any(each.schema.uses_head for each in self._documents)
         # Threads of one process queue, so that only other processes can race for a head.
         name, deadline = (self.store.tenant, self.slot), time.monotonic() + retry.TIMEOUT
         with fair_lock(name, deadline) if queued else nullcontext():
             super()._attempt(to)
+        for group, writes in self._logged.items() if cache.pays(self.store, to) else ():
+            saved = [new for _, new in writes if new]
+            cache.GroupCache(self.store, to, group).committed(self.head(group), saved)
 
     def _landed(self, attempt: int) -> None:
         if self._unnumbered:
@@ -112,11 +117,22 @@ class DocumentCommit(Commit):
             if new is None
             for extension in change.schema.extensions.values()
         ]
+        self._log(changed)
         writes += self._head_writes(limits.COMMIT_OPERATIONS - sum(map(limits.operations, writes)))
         if self._unnumbered:
             self.attempt = len(self._numberings)
             self._numberings.append([vars(c.whole)[n.field] for c, n in self._unnumbered])
         return writes
+
+    def _log(self, changed: list[tuple[DocumentChange, Write]]) -> None:
+        for change, write in changed:
+            if change.schema.cached:
+                self._logged.setdefault(change.group, []).append(write)
+        # A backfill keeps revisions, by which readers would tell its records from the old ones.
+        is_backfill = any(change.unchanged for change, _ in changed)
+        for group, writes in self._logged.items():
+            head, saved = self.head(group), {write.key: bool(write.new) for write in writes}
+            head.changes = changelog.appended(head.changes, self.id, None if is_backfill else saved)
 
     # Receipts
 
@@ -227,8 +243,8 @@ class DocumentCommit(Commit):
                 else:
                     if (key := entries.record_key(id, group, entry)) in taken:
                         raise duplicate(change.schema, fact, taken[key][0].key)
-                    taken[key] = change, fact
-                    if fact and new:
+                    taken[key] = change, fact if id[0] == entries.CLAIM else None
+                    if id[0] == entries.CLAIM and new:
                         self._check_unclaimed_values(change, fact, entry, old, own)
         elsewhere = [key for key in parents if key not in own]
         # Links and claims follow their documents, so they are read only once a write has failed.

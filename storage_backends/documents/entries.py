@@ -29,6 +29,8 @@ from storage_backends.store import Store
 
 # The first letter of a declaration's id says what its entries are.
 LINK, CLAIM, TOTAL, REFERENCE = "l", "u", "t", "r"
+# For each list. On Table Storage, every save rewrites the rows of a record's own keys.
+OWN_KEYS = 3
 
 # By declaration and entry, what adding that entry needs to know.
 Entries = dict[str, dict[str, Any]]
@@ -40,8 +42,8 @@ def entries_of(document: BaseDocument) -> Entries:
         return {}
     entries: Entries = {}
     for order in schema.lists:
-        found = schema.positions(order, document)
-        entries[order.id] = {_fitting(key).removeprefix(order.prefix): None for key in found}
+        found = schema.positions(order, document).items()
+        entries[order.id] = {_fitting(key).removeprefix(order.prefix): to for key, to in found}
     for unique in schema.uniques:
         if claim := claim_of(unique, document):
             entries[unique.id] = {claim: unique}
@@ -58,22 +60,24 @@ def entries_of(document: BaseDocument) -> Entries:
 
 
 def take_own_keys(schema: Schema, entries: Entries, old: Record | None) -> dict[str, str]:
-    """Move one link of each list out of the entries, and return it as an index key of the record.
+    """Move a few links of each list out of the entries, and return them as the record's keys.
 
     An index key costs far less than a link on Cosmos DB. A position never changes from one to the
     other, since a query reads them apart and could then miss it.
     """
-    taken = {}
+    taken: dict[str, str] = {}
     for order in schema.own_lists:
-        name, wanted = str(order.name), entries.get(order.id, {})
+        wanted = entries.get(order.id, {})
         linked = envelope.ledger_of(old).get(order.id, ())
-        new = (position for position in wanted if position not in linked)
-        own = old.indexes.get(name) if old else None
-        if position := own if own in wanted else next(new, None):
-            taken[name] = position
+        own = {shard: at for at, shard in wanted.items() if old and old.indexes.get(shard) == at}
+        for position, shard in wanted.items():
+            if position not in linked and len(own) < OWN_KEYS:
+                own.setdefault(shard, position)
+        for position in own.values():
             del wanted[position]
-            if not wanted:
-                del entries[order.id]
+        if not wanted:
+            entries.pop(order.id, None)
+        taken |= own
     return taken
 
 

@@ -17,6 +17,7 @@ from storage_backends import keys, markers
 from storage_backends.contract import Partition, Record, Write, read_page
 from storage_backends.documents.declarations import Tally
 from storage_backends.errors import OutcomeUnknown, Throttled, TooLarge, Unreadable
+from storage_backends.retry import Backoff
 from storage_backends.slots import HEAD_VALUE, HEADS, slot_of
 from storage_backends.store import Destination, Store
 
@@ -54,6 +55,8 @@ class Head(BaseModel):
     # The latest commits that inserted no marker, and the key of the marker with those before them.
     receipts: list[str] = Field(default_factory=list)
     earlier: str = ""
+    # The latest commits to cached documents, as storage_backends.documents.changelog has them.
+    changes: list[str] = Field(default_factory=list)
 
     @classmethod
     def of(cls, record: Record | None) -> Self:
@@ -137,7 +140,7 @@ def cells(store: Store, tally: Tally, group: str | None, prefix: str = "") -> It
     for name, head in [(group, None)] if group else all_heads(store):
         cursor: str | None = start
         while cursor:
-            read = partial(_read_cells, tally.id, name, head, cursor, keys.after(start))
+            read = partial(_read_cells, store, tally.id, name, head, cursor, keys.after(start))
             found, cursor = store.read_slot(slot_of(name), read)
             for values, count, *rest in found:
                 sums = dict(zip(tally.sum, map(Decimal, rest[::2]), strict=True))
@@ -156,12 +159,22 @@ def read_head(store: Store, group: str, seen: Seen | None = None) -> Head:
 
     def read(to: Destination) -> tuple[str, Record | None]:
         known = seen.get((to.placement.id, group)) if seen else None
-        return to.placement.id, known or to.partition.get(HEADS + group)
+        return to.placement.id, known or current_head(store, to, group)[0]
 
     placement, record = store.read_slot(slot_of(group), read)
     if seen is not None:
         seen[placement, group] = record
     return Head.of(record)
+
+
+def current_head(store: Store, to: Destination, group: str) -> tuple[Record | None, float]:
+    """Return an encoded group's head, and when it was asked for. A gather() reads it once."""
+
+    def read() -> tuple[Record | None, float]:
+        asked = time.monotonic()
+        return to.partition.get(HEADS + group), asked
+
+    return store.once((to.placement.id, group), read)
 
 
 def pointer(key: str, owner: str) -> Record:
@@ -174,17 +187,20 @@ def key_in(value: str) -> str:
 
 
 def _read_cells(
-    id: str, group: str, head: Head | None, start: str, stop: str, to: Destination
+    store: Store, id: str, group: str, head: Head | None, start: str, stop: str, to: Destination
 ) -> tuple[list[Amounts], str | None]:
     """Return a page of cells as of one moment, and where the next page starts."""
-    if head is None or id in head.spills:
-        head = Head.of(to.partition.get(HEADS + group))
+    head = head or Head.of(current_head(store, to, group)[0])
     found: dict[str, Amounts | None] = {}
     cursor, base = None, CELLS + group
     if id in head.spills:
-        records, cursor = read_page(to.partition.key_range, base + start, base + stop, PAGE)
-        if Head.of(to.partition.get(HEADS + group)).spills[id] != head.spills[id]:
-            raise Throttled("A total moved while it was being read.")
+        backoff = Backoff()
+        while True:
+            records, cursor = read_page(to.partition.key_range, base + start, base + stop, PAGE)
+            before, head = head, Head.of(to.partition.get(HEADS + group))
+            if head.spills[id] == before.spills[id]:
+                break
+            backoff.wait(Throttled("A total moved while it was being read."))
         found = {record.key.removeprefix(base): from_json(record.value) for record in records}
         cursor = cursor and cursor.removeprefix(base)
     for cell, amounts in head.cells.items():

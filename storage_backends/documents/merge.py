@@ -11,7 +11,7 @@ from typing import NamedTuple
 from storage_backends import keys, retry
 from storage_backends.concurrency import both, in_parallel
 from storage_backends.contract import IndexEntry, Record, read_page, read_pages
-from storage_backends.documents import heads, records
+from storage_backends.documents import cache, heads, records
 from storage_backends.documents.planner import Branch, Plan, Position, sort_key
 from storage_backends.documents.schema import BaseDocument, Order, group_in
 from storage_backends.documents.sorting import in_order
@@ -22,6 +22,7 @@ from storage_backends.store import Destination, Store
 LARGEST_READ = 1000
 # Whole records can be large, so fewer are held at once.
 LARGEST_DETAILED_READ = 200
+LARGEST_CACHED_READ = 250
 # An alternative starts once this many rows more than twice the expected ones have been taken. Its
 # rows come in ranges, which costs less than fetching by key, and it may collect this many keys.
 SPARE_ROWS, LISTED_FOR_EACH_FETCHED, MOST_POSSIBLE = 30, 4, 50_000
@@ -56,7 +57,7 @@ def rows(
         return fetch(store, iter(wanted), size, details)
     if not _is_complete(store, plan):
         return fetch(store, _sort_without_index(store, plan, after), size, details)
-    read = partial(_read, plan.order, details)
+    read = partial(_read, store, plan, details)
     most = LARGEST_DETAILED_READ if details else LARGEST_READ
     found = _merge(store, plan, after, read, min(expected, most), most)
     if not plan.order.each:
@@ -76,7 +77,7 @@ def positions(store: Store, plan: Plan, expected: int) -> Iterator[Row]:
     direct = not (plan.sort or plan.source or plan.by_whole_keys or plan.repeats)
     if not (direct and _is_complete(store, plan)):
         return rows(store, plan, None, expected, details=False)
-    read = partial(_read, plan.order, False) if plan.order.name else _read_keys
+    read = partial(_read, store, plan, False) if plan.order.name else _read_keys
     return _merge(store, plan, None, read, min(expected, LARGEST_READ), LARGEST_READ)
 
 
@@ -139,6 +140,12 @@ def _is_complete(store: Store, plan: Plan) -> bool:
     return not plan.order.name or store.route.indexes.is_complete(plan.order.mark)
 
 
+def _group_of(plan: Plan, branch: Branch) -> str:
+    """Return the encoded group that a branch lies in, or "" if it runs through several."""
+    rest = branch.prefix.removeprefix(plan.order.prefix if plan.order.name else plan.schema.prefix)
+    return "" if plan.order.across else "".join(rest.partition(keys.END)[:2])
+
+
 def _document(plan: Plan, value: str, whole: Record | None = None) -> BaseDocument:
     return records.read(plan.schema.document, value, whole.detail if whole else "")
 
@@ -174,18 +181,22 @@ def _read_keys(branch: Branch, start: str, size: int, to: Destination) -> _Chunk
 
 
 def _read(
-    order: Order, details: bool, branch: Branch, start: str, size: int, to: Destination
+    store: Store, plan: Plan, details: bool, branch: Branch, start: str, size: int, to: Destination
 ) -> _Chunk:
     def whole(at: str, record: Record) -> Row:
         return Row(branch.position(at), record.key, record.value, record, to.placement.id)
 
-    if details and order.name is None:
-        page, cursor = read_page(to.partition.key_range, start, branch.stop, size)
+    if plan.order.each:
+        return _read_list(plan.order, branch, start, size, to)
+    index, group = plan.order.name, _group_of(plan, branch)
+    # First pages are asked for again and again, and later ones seldom.
+    is_first = group and start == branch.start and size <= LARGEST_CACHED_READ
+    place = partial(plan.place_in, branch)
+    reader = cache.reader(store, plan.schema, to, group, place) if is_first else to.partition
+    if details and index is None:
+        page, cursor = read_page(reader.key_range, start, branch.stop, size)
         return [whole(record.key, record) for record in page], cursor
-    if order.each:
-        return _read_list(order, branch, start, size, to)
-    index = order.name
-    entries, cursor = read_page(partial(to.partition.index_range, index), start, branch.stop, size)
+    entries, cursor = read_page(partial(reader.index_range, index), start, branch.stop, size)
     if not (details and index):
         return [Row(branch.position(at), key, value) for at, key, value in entries], cursor
     found = to.partition.get_many([entry.key for entry in entries])
@@ -212,7 +223,7 @@ def _read_list(order: Order, branch: Branch, start: str, size: int, to: Destinat
     links = partial(read, None, "")
     if not order.has_own_keys:
         return links()
-    chunks = both(links, partial(read, order.name, order.prefix), when=to.placement.remote)
+    chunks = both(links, partial(read, branch.shard, order.prefix), when=to.placement.remote)
     cursor = min((cursor for _, cursor in chunks if cursor), default=None)
     found = {row.position: row for rows, _ in chunks for row in rows}
     reached = (at for at in sorted(found) if not cursor or at < branch.position(cursor))
@@ -241,12 +252,9 @@ def _sort_without_index(store: Store, plan: Plan, after: Position | None) -> Ite
     def listing(slot: int, start: str, stop: str, size: int) -> list[IndexEntry]:
         return store.read_slot(slot, lambda to: to.partition.index_range(None, start, stop, size))
 
-    def group(branch: Branch) -> str:
-        rest = branch.prefix.removeprefix(plan.order.prefix if plan.order.each else "")
-        return "" if plan.order.across else rest.partition(keys.END)[0] + keys.END
-
     def found() -> Iterator[tuple[str, str]]:
-        for slot, start in sorted({(b.slot, plan.schema.prefix + group(b)) for b in plan.branches}):
+        starts = {(each.slot, plan.schema.prefix + _group_of(plan, each)) for each in plan.branches}
+        for slot, start in sorted(starts):
             read = partial(listing, slot)
             for entries, more in read_pages(read, start, keys.after(start), LARGEST_READ):
                 for _, key, value in entries:

@@ -46,6 +46,8 @@ class Branch(NamedTuple):
     prefix: str
     start: str
     stop: str
+    # In an index on a list, where records have their own keys for this element.
+    shard: str = ""
 
     def start_after(self, after: Position | None) -> str:
         """Return where this branch's rows past a position begin."""
@@ -68,6 +70,8 @@ class Plan:
     narrowing: Sequence[Filter] = ()
     # How many fields, apart from the group, narrow the ranges.
     depth: int = 0
+    # How many of the order's columns are in each branch's prefix.
+    unsorted: int = 0
     # Whether each branch starts at a whole key, and so holds that record or nothing.
     by_whole_keys: bool = False
     # Whether a list's index is read for several elements, and so may name a document twice.
@@ -97,6 +101,17 @@ class Plan:
         if self.sort and (found or self.source):
             return Position(sort_key(document, self.sort) + key, "")
         return found
+
+    def place_in(self, branch: Branch, key: str) -> str | None:
+        """Return the only place that a record can have in a branch, if its key alone decides."""
+        if self.order.name is None:
+            return key
+        parts = dict(zip(self.schema.key, key.split(keys.END)[3:], strict=False))
+        columns = self.order.columns[self.unsorted :]
+        if any(name not in parts for name, _ in columns):
+            return None
+        encoded = (keys.part(keys.Encoded(parts[name] + keys.END), down) for name, down in columns)
+        return branch.prefix + "".join(encoded)
 
     def _position(self, at: str) -> Position | None:
         if at and (begun := bisect_right(self._by_start, at, key=attrgetter("start"))):
@@ -181,6 +196,7 @@ def _best(schema: Schema, filters: Sequence[Filter], wanted: list[Column]) -> Pl
         _branches(schema, fit, groups),
         [each for each in (filters if order.across else in_group) if each not in used],
         depth=len(fit.fixed) + bool(fit.bounds),
+        unsorted=fit.unsorted,
         by_whole_keys=order.name is None and len(fit.fixed) == len(schema.key),
         repeats=any(f.field == order.each and len(set(f.values)) > 1 for f in fit.fixed),
     )
@@ -259,8 +275,14 @@ def _branches(schema: Schema, fit: _Fit, groups: Sequence[object] | None) -> lis
     # Whole keys are read together, and not as ranges.
     if order.name or len(fit.fixed) < len(schema.key):
         _check_fan_out(len(starts) * prod(map(len, choices)))
+    element = [each.field for each in fit.fixed].index(order.each) if order.each else None
     return [
-        Branch(slot, start + "".join(parts[: fit.unsorted]), *_range(fixed, fit))
+        Branch(
+            slot,
+            start + "".join(parts[: fit.unsorted]),
+            *_range(fixed, fit),
+            "" if element is None else order.shard(parts[element]),
+        )
         for slot, start in starts
         for parts in product(*choices)
         # Nothing is stored under a longer key, and not every engine would take the question.

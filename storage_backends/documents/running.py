@@ -10,12 +10,12 @@ from typing import Any
 from django.core.signing import BadSignature, Signer
 
 from storage_backends import limits
-from storage_backends.documents import merge
+from storage_backends.documents import cache, merge
 from storage_backends.documents.loops import Loop
 from storage_backends.documents.merge import Row
 from storage_backends.documents.planner import Plan, Position
 from storage_backends.documents.records import Origin, load
-from storage_backends.documents.schema import Schema
+from storage_backends.documents.schema import Schema, group_in
 from storage_backends.documents.selection import Selection
 from storage_backends.errors import InvalidCursor
 from storage_backends.store import Destination, Store
@@ -32,7 +32,8 @@ def one(store: Store, schema: Schema, identity: Mapping[str, Any], *, expected: 
         return None
 
     def read(to: Destination) -> Any:
-        record = to.partition.get(key) if expected else to.partition.get_many([key])[0]
+        records = cache.reader(store, schema, to, group_in(key))
+        record = records.get(key) if expected else records.get_many([key])[0]
         origin = Origin(store.tenant, key, record, to.placement.id)
         return load(schema.document, record.value, origin) if record else None
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from hashlib import sha256
 from typing import Any, ClassVar, get_type_hints
+from zlib import crc32
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Q, UniqueConstraint
@@ -39,6 +40,8 @@ from storage_backends.slots import slot_of
 
 # Sent by a document class before this process first reads or writes it. A receiver may refuse.
 first_use = Signal()
+# A record has one key in an index, so a list's index is several. This is a stored format.
+LIST_SHARDS = 8
 
 
 # A field's name, and whether it sorts descending.
@@ -88,7 +91,12 @@ class Order:
     @property
     def has_own_keys(self) -> bool:
         """Say whether records can have keys in this index themselves, which takes a plain name."""
-        return len(name := str(self.name)) <= limits.INDEX_NAME_LENGTH and name.isascii()
+        name = self.shard("") if self.each else str(self.name)
+        return len(name) <= limits.INDEX_NAME_LENGTH and name.isascii()
+
+    def shard(self, element: str) -> str:
+        """Name the index in which a record may have its own key for a list's encoded element."""
+        return f"{self.name}.{crc32(element.encode()) % LIST_SHARDS}"
 
 
 def _is_list_of(kind: type, value: Any) -> bool:
@@ -135,6 +143,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[Any], bool]]] = {
             and all(_is_list_of(str, t.by) and _is_list_of(str, t.sum) for t in v)
         ),
     ),
+    "cached": ("True or False", lambda v: isinstance(v, bool)),
     "abstract": ("True or False", lambda v: isinstance(v, bool)),
     "rebuildable": ("True or False", lambda v: isinstance(v, bool)),
     "expires": ("the name of a datetime field or property", lambda v: isinstance(v, str | None)),
@@ -240,6 +249,8 @@ class Schema:
         self.get_latest_by: tuple[str, ...] = tuple(_listed(getattr(meta, "get_latest_by", ())))
         self.expires: str | None = getattr(meta, "expires", None)
         self.prefix = keys.CONTENT + keys.part(self.name)
+        # The mark that says that every writer logs its changes, or "" if it is not cached.
+        self.cached = self._mark("_cache.log") if getattr(meta, "cached", False) else ""
         self.by_key = Order(None, tuple((name, False) for name in self.key))
         self.references = {each.field: each for each in Reference.all_in(document)}
         # The references that may not dangle, by their id among a record's entries.
@@ -251,7 +262,7 @@ class Schema:
         orders = [self._order(index) for index in self._with_implied(getattr(meta, "indexes", ()))]
         self.indexes = [order for order in orders if not order.each]
         self.lists = [order for order in orders if order.each]
-        # The indexes on lists in which a record has one key itself, as far as the limits allow.
+        # The indexes on lists in which a record has keys itself, as far as the limits allow.
         room = max(0, limits.INDEXES - len(self.indexes))
         self.own_lists = [order for order in self.lists if order.has_own_keys][:room]
         self.uniques = list(map(self._unique, _constraints(meta)))
@@ -271,7 +282,9 @@ class Schema:
         }
         marked: list[Any] = [*orders, *self.uniques, *self.totals, *self.counters]
         self.marks: frozenset[str] = frozenset(each.mark for each in marked).union(
-            map(self._mark, self.guarded), *(each.marks for each in self.extensions.values())
+            map(self._mark, self.guarded),
+            filter(None, [self.cached]),
+            *(each.marks for each in self.extensions.values()),
         )
 
     @property
@@ -284,7 +297,7 @@ class Schema:
 
     @property
     def uses_head(self) -> bool:
-        return bool(self.counters or self.totals or self.guarded or self.referrers)
+        return bool(self.counters or self.totals or self.guarded or self.cached or self.referrers)
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -315,18 +328,17 @@ class Schema:
             )
         }
 
-    def positions(self, order: Order, document: BaseDocument) -> list[str]:
-        """Return the keys of a document's links in an index on a list."""
+    def positions(self, order: Order, document: BaseDocument) -> dict[str, str]:
+        """Return the keys of a document's links in an index on a list, each with its shard."""
         values = {name: self.value(document, name) for name, _ in order.columns}
         start = order.prefix + ("" if order.across else self.group_of(vars(document)))
         rows = [values | {order.each: element} for element in values[order.each] or ()]
-        return sorted(
-            {
-                start + "".join(keys.part(row[name], down) for name, down in order.columns)
-                for row in rows
-                if all(row[name] is not None for name in order.sparse)
-            }
-        )
+        return {
+            start + "".join(parts.values()): order.shard(parts[order.each])
+            for row in rows
+            if all(row[name] is not None for name in order.sparse)
+            for parts in [{name: keys.part(row[name], down) for name, down in order.columns}]
+        }
 
     def value(self, document: BaseDocument, name: str) -> Any:
         """Return a field or property as it is stored: a reference is its parent's key."""
@@ -401,7 +413,9 @@ class Schema:
         order = Order(name, tuple(columns), named if index.sparse else (), mark, across)
         if each := self._list_among(named):
             id = self._id("l", [], name)
-            return replace(order, each=each, id=id, prefix=LINKS + id + keys.END)
+            return replace(
+                order, mark=self._mark(id), each=each, id=id, prefix=LINKS + id + keys.END
+            )
         return order
 
     def _unique(self, constraint: UniqueConstraint) -> Unique:

@@ -345,7 +345,8 @@ def restart_numbers(group: object) -> None:
 def numbers_are_open(group: object) -> bool:
     """Say whether a group has had restart_numbers(), and no close_numbers() or restore since.
 
-    Inside transact(), this read takes the place of the one that a number or a total needs.
+    Inside transact(), this read takes the place of the one that a number or a total needs. In a
+    gather(), it is shared with totals and cached reads.
     """
     seen = block.seen if (block := _pending.get()) and block.repeatable else None
     return read_head(current_store(), keys.part(group), seen).closed is False

@@ -1,12 +1,13 @@
 """Work out again what an archive leaves out: links, claims and totals, one slot at a time."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 
 from pydantic_core import to_json
 
 from storage_backends.contract import Record
-from storage_backends.documents import entries, heads
+from storage_backends.documents import changelog, entries, heads
 from storage_backends.documents.heads import Head
 from storage_backends.documents.schema import BaseDocument, group_in
 from storage_backends.envelope import Ledger
@@ -31,6 +32,9 @@ class Rebuild:
     def add(self, key: str, document: BaseDocument) -> Ledger:
         """Take in a document's entries, and return its record's list of them."""
         group, found = group_in(key), entries.entries_of(document)
+        if document.__schema__.cached and not self._heads[group].changes:
+            # For any process that has read the group while it was being filled.
+            self._heads[group].changes = changelog.appended([], secrets.token_urlsafe(), None)
         for counter in document.__schema__.counters:
             last = self._heads[group].numbers.get(counter.name, 0)
             if not 0 < vars(document)[counter.field] <= last:

@@ -1,5 +1,4 @@
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -14,10 +13,10 @@ from saas.tracker.documents import DeletedIssue, FieldChange, Issue, IssueFields
 from saas.tracker.history import EXCERPT_LENGTH, EditConflict, describe, without_conflicts
 from saas.tracker.inputs import BulkChanges, Invalid, NewIssue, PropertyChanges, Tick
 from saas.tracker.markdown import find_item, with_tick
-from saas.tracker.projects import check_project, get_project, room_for_issues
+from saas.tracker.projects import get_project, room_for_issues
 from saas.tracker.reading import get_issue
 from saas.tracker.values import LABELS_AN_ISSUE, Person
-from storage_backends import DoesNotExist, gather, transact
+from storage_backends import DoesNotExist, transact
 from tenants import Member, members
 
 EDITABLE = ("title", "body", "status", "priority", "assignee", "labels", "due")
@@ -166,8 +165,7 @@ def _edit(
     expect_sub_issues(key, changes.parent)
 
     def work() -> tuple[Issue, bool]:
-        read = partial(Issue.objects.get, project=key, number=number)
-        _, issue = gather(partial(check_project, key), read)
+        issue = get_issue(key, number)
         if revision is not None:
             issue.expect(revision)
         old, wanted = issue.model_copy(), without_conflicts(issue, values, seen)

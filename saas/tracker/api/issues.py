@@ -24,8 +24,7 @@ ISSUE = ISSUES + "/{number:number}"
 
 @router.get(ISSUES, response=Items[IssueSummary])
 def list_issues(request: HttpRequest, key: str, query: Query[IssueQuery]) -> Page[Issue]:
-    _, page = query.of_project(key, query.limit, query.cursor)
-    return page
+    return query.of_project(key, query.limit, query.cursor)
 
 
 @router.post(ISSUES, response={201: IssueOut})

@@ -1,7 +1,7 @@
 """What a request takes from a store. Forecasts assume these, and nothing else states them.
 
-They are about the tracker's, from "Request units" in docs/performance.md: a read is the mean of a
-list and a detail, and a write the mean of a create and a close, whose units include their upkeep.
+They are about the tracker's with nothing cached, from "Request units" in docs/performance.md. A
+read is the mean of a list and a detail, and a write that of a create and a close with their upkeep.
 """
 
 UNITS_A_READ, UNITS_A_WRITE = 9.0, 45.0

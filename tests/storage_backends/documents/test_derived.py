@@ -26,7 +26,7 @@ from storage_backends import (
     transact,
 )
 from storage_backends.calls import listen
-from storage_backends.documents import heads
+from storage_backends.documents import entries, heads
 from storage_backends.errors import ConditionFailed, ReplyLost
 from storage_backends.routes import IndexStates
 from storage_backends.slots import HEADS
@@ -293,26 +293,35 @@ def test_replacing_twenty_tags_fits_one_commit(on_each_engine):
         bill.tags = [f"{name}{at}" for at in range(20)]
         bill.save()
     assert set(cells(Bill, 1)) == {(tag,) for tag in bill.tags}
-    assert len(stored(heads.LINKS)) == 19
+    assert len(stored(heads.LINKS)) == 20 - entries.OWN_KEYS
 
 
 def test_one_element_needs_no_link_and_none_moves_between_a_link_and_its_record(on_each_engine):
     payer = saved(Payer())
-    bill = saved(Bill(payer=payer, tags=["m"]))
-    for tags, linked in [("am", "a"), ("a", "a"), ("az", "a"), ("z", ""), ("", "")]:
+    # These four letters fall in one shard, in which a record has one key.
+    order = Bill.__schema__.lists[0]
+    assert len({order.shard(keys.part(tag)) for tag in "aipx"}) == 1
+    bill = saved(Bill(payer=payer, tags=["i"]))
+    for tags, linked in [("ai", "a"), ("a", "a"), ("ap", "a"), ("p", ""), ("", "")]:
         bill.tags = list(tags)
         bill.save()
         assert [link.key.split("!")[4] for link in stored(heads.LINKS)] == list(linked)
-        found = [tag for tag in "amz" if list(Bill.objects.filter(tags__contains=tag))]
+        found = [tag for tag in "aip" if list(Bill.objects.filter(tags__contains=tag))]
         assert found == list(tags)
     # Runs of links and of records' own keys, on pages that end inside each.
-    ids = [saved(Bill(payer=payer, tags=["a", "t"] if n % 5 < 3 else ["t"])).pk for n in range(9)]
-    query, found, cursor = Bill.objects.filter(tags__contains="t"), [], ""
+    ids = [saved(Bill(payer=payer, tags=["a", "x"] if n % 5 < 3 else ["x"])).pk for n in range(9)]
+    query, found, cursor = Bill.objects.filter(tags__contains="x"), [], ""
     while cursor is not None:
         page = query.page(2, after=cursor or None)
         found, cursor = found + [each.pk for each in page.items], page.next
     assert (found, query.count()) == ([each.pk for each in query], 9)
     assert sorted(found) == ids
+
+
+def test_a_few_elements_in_different_shards_need_no_links(on_each_engine):
+    bill = saved(Bill(payer=saved(Payer()), tags=["a", "b", "c"]))
+    assert stored(heads.LINKS) == []
+    assert [list(Bill.objects.filter(tags__contains=tag)) for tag in "abcd"] == [[bill]] * 3 + [[]]
 
 
 def test_an_edit_that_changes_no_total_leaves_the_head_alone(on_sqlite):

@@ -176,6 +176,7 @@ class Accounts(World):
     def install(self, patch):
         super().install(patch)
         patch.setattr(heads, "CELLS_IN_A_HEAD", 2)
+        patch.setattr("storage_backends.documents.entries.OWN_KEYS", 1)
         patch.setattr(heads, "RECEIPTS_IN_A_HEAD", 2)
         advance = Slot.advance
 
@@ -240,7 +241,7 @@ class Accounts(World):
         claimed = sorted(each["key"] for each in under(heads.CLAIMS).values())
         require(claimed == sorted(holders), "The claims differ from the holders.")
         linked = Counter(each["key"] for each in under(heads.LINKS).values())
-        linked.update(key for key in charges if "charge.tags" in records[key].indexes)
+        linked.update(k for k in charges for name in records[k].indexes if ".tags." in name)
         wanted = Counter(key for key, each in charges.items() for _ in each["tags"])
         require(linked == wanted, "The links differ from the tags.")
 

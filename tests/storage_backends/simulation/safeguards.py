@@ -58,7 +58,7 @@ def readers_check_the_target(patch):
     """Readers stay on the source until the route leaves it."""
     on_target = store.Store._on_target
     patch.setattr(
-        store.Store, "_on_target", lambda *args: not store._reading.get() and on_target(*args)
+        store.Store, "_on_target", lambda *args: store._reading.get() is None and on_target(*args)
     )
 
 

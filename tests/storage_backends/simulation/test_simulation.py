@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from storage_backends.documents import transactions
+from tests.storage_backends.simulation import caching
 from tests.storage_backends.simulation.accounts import Accounts
 from tests.storage_backends.simulation.safeguards import FOR_HEADS, SAFEGUARDS
 from tests.storage_backends.simulation.scheduler import Violation
@@ -38,6 +39,19 @@ def test_declarations_hold_in_every_history():
     ):
         assert seen[event] >= 10
     assert min(seen["commits during a long cascade"], seen["commits with spilled totals"]) >= 10
+
+
+def test_cached_reads_are_never_older_than_their_request():
+    seen = sum((simulate(seed, kind=caching.Caching) for seed in range(30)), Counter())
+    assert min(seen["answers repaired"], seen["commits with a lost reply"], seen["moves"]) >= 10
+
+
+@pytest.mark.parametrize("remove", caching.SAFEGUARDS)
+def test_a_cached_read_goes_wrong_without_any_one_safeguard(remove, monkeypatch):
+    with monkeypatch.context() as patch:
+        remove(patch)
+        seed = next(n for n in range(500) if "A read gave" in violation_in(n, caching.Caching))
+    assert violation_in(seed, caching.Caching) == ""
 
 
 def test_a_deletion_that_ignores_new_references_leaves_orphans(monkeypatch):

@@ -76,6 +76,14 @@ with patch.dict(registry):
             return data
 
 
+with patch.dict(registry):
+
+    class Cached(First):
+        class Meta:
+            name, group, key = "recipe", "book", ["number"]
+            cached = True
+
+
 @contextmanager
 def release(document):
     """Run as a process of the release that has this class."""

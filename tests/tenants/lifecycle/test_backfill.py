@@ -18,7 +18,7 @@ from tenants.moves.actions import start_move
 from tenants.testing.workspace import Workspace
 from tests.support.commands import tenant_command
 from tests.tenants.lifecycle.helpers import pass_time, sweep
-from tests.tenants.lifecycle.releases import First, Second, Wider, release
+from tests.tenants.lifecycle.releases import Cached, First, Second, Wider, release
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -101,6 +101,27 @@ def test_older_code_may_write_at_any_time(acme, worker, tiny_steps, steps_before
     with release(Wider):
         sweep(worker)
     assert (is_built(acme), ranking(acme)) == (True, [9, 8, *BY_RANK])
+
+
+@pytest.mark.parametrize("change", ["save", "delete"])
+def test_no_cached_answer_outlives_a_write_by_code_that_logs_nothing(cosmos, acme, worker, change):
+    def names():
+        with acme.enter():
+            return [each.name for each in Cached.objects.filter(book="A")]
+
+    with acme.enter():
+        First(name="Soup").save()
+    with release(Cached):
+        sweep(worker)
+    assert (is_built(acme, Cached), names(), names()) == (True, ["Soup"], ["Soup"])
+    with acme.enter():
+        recipe = First.objects.get(book="A", number=1)
+        recipe.name = "Stew"
+        getattr(recipe, change)()
+    assert names() == (expected := ["Stew"] if change == "save" else [])
+    with release(Cached):
+        sweep(worker)
+    assert (is_built(acme, Cached), names()) == (True, expected)
 
 
 def test_a_new_tenant_needs_no_backfill_unless_older_code_writes_to_it(make_workspace):
