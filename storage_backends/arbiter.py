@@ -90,9 +90,11 @@ def record_move(route: ResolvedRoute) -> State:
         if known not in (None, pending) and (state.has_left or known.term >= route.term):
             return None
         # Slots of format 1 were frozen with no verdict.
-        decided = route.handing_over or state.has_left
-        new = pending.model_copy(update={"verdict": Verdict.DECIDED}) if decided else pending
-        return None if new == known else state.but(departure=new)
+        if route.handing_over or state.has_left:
+            decided = pending.model_copy(update={"verdict": Verdict.DECIDED})
+            return None if decided == known else state.but(departure=decided)
+        # Its fence advances in the same swap, or all the other slots would race to advance it.
+        return None if pending == known else state.but(departure=pending, term=route.term)
 
     return change(route.source, decide)
 

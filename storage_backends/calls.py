@@ -54,9 +54,9 @@ def report(call: Call) -> None:
         listener(call)
 
 
-def in_background() -> AbstractContextManager[None]:
+def in_background(*, when: bool = True) -> AbstractContextManager[None]:
     """Mark this block's calls as upkeep, such as a move, that no user is waiting for."""
-    return setting(_background, True)
+    return setting(_background, when)
 
 
 def is_background() -> bool:

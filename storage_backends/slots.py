@@ -117,6 +117,8 @@ class State(BaseModel, frozen=True):
     stride: int = 0
     counted: int = 0
     copied: int = 0
+    # The characters in the largest record copied, by which verification sizes its first pages.
+    largest: int = 0
     # Records and index rows together: those copied, and those verified.
     rows: int = 0
     verified: int = 0
@@ -153,10 +155,10 @@ class State(BaseModel, frozen=True):
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
-    def at(self, stage: SlotStage) -> Self:
+    def at(self, stage: SlotStage, page: int = 0) -> Self:
         """Return the state at the start of a stage, with every key range still to do."""
         bounds = pairwise([keys.CONTENT, *self.cuts, keys.CONTENT_END])
-        return self.but(stage=stage, left=tuple(KeyRange(*each) for each in bounds))
+        return self.but(stage=stage, left=tuple(KeyRange(*each, page=page) for each in bounds))
 
     def record(self) -> Record:
         return Record(STATE_KEY, self.model_dump_json(), version=self.version)
@@ -185,11 +187,15 @@ class Slot:
             control += [Write(None, new_fence)] if new_fence else []
         return new.but(version=self.partition.commit([*control, *writes])[0])
 
-    def change(self, decide: Callable[[State], State | None]) -> State:
-        """Swap in `decide(state)`, reading again after any race. None leaves the state alone."""
+    def change(self, decide: Callable[[State], State | None], known: State | None = None) -> State:
+        """Swap in `decide(state)`, reading again after any race. None leaves the state alone.
+
+        A state that is `known` from an earlier read takes the place of the first one.
+        """
+        in_hand = [known] if known else []
 
         def attempt() -> State:
-            state = self.state()
+            state = in_hand.pop() if in_hand else self.state()
             new = decide(state)
             return self.swap(state, new) if new else state
 

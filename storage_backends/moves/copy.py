@@ -17,10 +17,10 @@ from storage_backends.retry import UNANSWERED, with_retries
 from storage_backends.slots import KeyRange, SlotStage, State, check_copy_fence
 
 COUNT_PAGE = 5000
-SHORTEST_RANGE, MOST_RANGES = 500, 12
+SHORTEST_RANGE, MOST_RANGES = 300, 16
 # A page of whole records starts small, and grows until it takes this long or holds this much.
-SMALLEST_PAGE, LARGEST_PAGE, GROWTH = 25, 1000, 6
-PAGE_SECONDS, PAGE_BYTES = 2.0, 4_000_000
+SMALLEST_PAGE, LARGEST_PAGE, GROWTH = 25, 1000, 40
+PAGE_SECONDS, PAGE_BYTES = 3.0, 4_000_000
 
 
 def count_page(transfer: Transfer, state: State) -> State:
@@ -34,7 +34,10 @@ def count_page(transfer: Transfer, state: State) -> State:
     while len(cuts) >= MOST_RANGES:
         cuts, stride = cuts[1::2], 2 * stride
     state = state.but(counted=state.counted + len(page), cuts=cuts, stride=stride)
-    return state.but(left=(KeyRange(cursor),)) if cursor else state.at(SlotStage.COPY)
+    if cursor:
+        return state.but(left=(KeyRange(cursor),))
+    # Whatever an empty slot has gained since is in the journal.
+    return state.at(SlotStage.COPY if state.counted else SlotStage.VERIFY)
 
 
 def copy_pages(transfer: Transfer, state: State, width: int) -> State:
@@ -45,9 +48,10 @@ def copy_pages(transfer: Transfer, state: State, width: int) -> State:
     state = state.but(
         left=(*(rest for _, rest in pages if rest), *state.left[width:]),
         copied=state.copied + len(records),
+        largest=max([state.largest, *map(_length, records)]),
         rows=state.rows + len(records) + index_rows * transfer.target.placement.has_index_rows,
     )
-    return state if state.left else state.at(SlotStage.VERIFY)
+    return state if state.left else state.at(SlotStage.VERIFY, PAGE_BYTES // (state.largest or 1))
 
 
 def page_size(span: KeyRange) -> int:
@@ -56,8 +60,12 @@ def page_size(span: KeyRange) -> int:
 
 def next_page_size(records: Sequence[Record], seconds: float) -> int:
     """Return how many records to read after a page that held these and took this long."""
-    size = sum(len(record.value) + len(record.detail) for record in records)
+    size = sum(map(_length, records))
     return int(len(records) / max(1 / GROWTH, seconds / PAGE_SECONDS, size / PAGE_BYTES))
+
+
+def _length(record: Record) -> int:
+    return len(record.value) + len(record.detail)
 
 
 def _copy_page(transfer: Transfer, span: KeyRange) -> tuple[list[Record], KeyRange | None]:

@@ -6,7 +6,7 @@ from storage_backends.concurrency import both
 from storage_backends.contract import Record
 from storage_backends.moves import journal
 from storage_backends.moves.transfer import Transfer
-from storage_backends.retry import RETRYABLE, Backoff
+from storage_backends.retry import RETRYABLE, Backoff, with_retries
 from storage_backends.slots import ARBITER, Mode, State
 
 # Seconds that a writer leaves to the mover before doing the handover itself, and between polls.
@@ -14,8 +14,11 @@ LOCAL_TIMEOUT, LOCAL_POLL = 0.05, 0.001
 REMOTE_TIMEOUT, REMOTE_POLL = 0.25, 0.005
 
 
-def hand_over(transfer: Transfer) -> float:
-    """Freeze the source and open the target. Returns the seconds for which writers could wait."""
+def hand_over(transfer: Transfer, source: State, target: State) -> State:
+    """Freeze the source and open the target, given their states as last read.
+
+    Returns the target's state, with the seconds for which writers could wait as its pause.
+    """
     started = time.monotonic()
 
     def freeze(state: State) -> State | None:
@@ -25,9 +28,9 @@ def hand_over(transfer: Transfer) -> float:
             return state.but(mode=Mode.FROZEN)
         return None
 
-    if transfer.source.change(freeze).is_frozen_at(transfer.term):
-        finish_handover(transfer, started)
-    return time.monotonic() - started
+    if not transfer.source.change(freeze, source).is_frozen_at(transfer.term):
+        return with_retries(transfer.target.state)
+    return finish_handover(transfer, started, target).but(pause=time.monotonic() - started)
 
 
 def await_handover(transfer: Transfer) -> None:
@@ -36,15 +39,18 @@ def await_handover(transfer: Transfer) -> None:
         (REMOTE_TIMEOUT, REMOTE_POLL) if transfer.remote else (LOCAL_TIMEOUT, LOCAL_POLL)
     )
     started = time.monotonic()
-    while transfer.target.state().mode is Mode.INBOUND:
+    while (state := transfer.target.state()).mode is Mode.INBOUND:
         if time.monotonic() > started + timeout:
-            finish_handover(transfer, started)
+            finish_handover(transfer, started, state)
             return
         time.sleep(poll)
 
 
-def finish_handover(transfer: Transfer, started: float) -> None:
-    """Replay a frozen slot's journal and open its target. Any process may, at any time."""
+def finish_handover(transfer: Transfer, started: float, state: State) -> State:
+    """Replay a frozen slot's journal, and return its target's state once that is open.
+
+    Any process may, at any time, with the target's state as it last read that.
+    """
 
     def opened(state: State) -> State:
         pause = time.monotonic() - started
@@ -57,17 +63,14 @@ def finish_handover(transfer: Transfer, started: float) -> None:
         return both(transfer.journal.page, transfer.source.state, when=transfer.remote)
 
     backoff = Backoff()
-    while True:
+    while state.mode is Mode.INBOUND:
         try:
-            # A frozen slot's journal cannot grow, so it need not be read after the state.
-            state, source = both(transfer.target.state, read_source, when=transfer.remote)
-            entries, frozen = source
+            entries, frozen = read_source()
             deed = frozen.deed if frozen else None
-            if state.mode is not Mode.INBOUND:
-                return
             if len(entries) < journal.PAGE:
-                transfer.apply(state, entries, opened)
-                return
-            transfer.replay(state, entries)
+                return transfer.apply(state, entries, opened)
+            state = transfer.replay(state, entries)
         except RETRYABLE as error:
             backoff.wait(error)
+            state = with_retries(transfer.target.state)
+    return state

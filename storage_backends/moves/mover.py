@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
 from storage_backends import arbiter
 from storage_backends.calls import in_background
-from storage_backends.concurrency import in_parallel
-from storage_backends.contract import BasePlacement
+from storage_backends.concurrency import both, in_parallel
+from storage_backends.contract import BasePlacement, Record
 from storage_backends.moves.handover import hand_over
 from storage_backends.moves.stages import StageRunner
 from storage_backends.moves.transfer import Transfer
@@ -26,6 +26,9 @@ HANDOVER_KEYS = 8
 IDLE_TOGETHER = 8
 # Across a network, about this many pages are in hand at once, however the slots share them.
 PAGES_AT_ONCE = 24
+# Seconds for which steps go on from the last one's checkpoints, and do not ask the arbiter again.
+# That is as safe as one long step: each write is conditional on its checkpoint.
+CARRIED_FOR = 2.0
 
 
 class Phase(StrEnum):
@@ -39,11 +42,29 @@ class Phase(StrEnum):
 @dataclass(frozen=True)
 class Progress:
     phase: Phase
-    total: int = 0
-    copied: int = 0
-    verified: int = 0
-    # Seconds for which each slot refused writes, as far as this step saw.
-    pauses: Mapping[int, float] = field(default_factory=dict)
+    # Each slot's state on the target, the target's id, and when they were last all read from it.
+    states: Sequence[State] = ()
+    target: str = ""
+    read_at: float = 0.0
+
+    @property
+    def total(self) -> int:
+        return sum(max(state.counted, state.copied) for state in self.states)
+
+    @property
+    def copied(self) -> int:
+        return sum(state.copied for state in self.states)
+
+    @property
+    def verified(self) -> int:
+        return sum(map(_verified, self.states))
+
+    @property
+    def pauses(self) -> Mapping[int, float]:
+        """Return the seconds for which each slot that has been handed over refused writes."""
+        return {
+            n: each.pause for n, each in enumerate(self.states) if each.mode is not Mode.INBOUND
+        }
 
 
 def begin(routes: Routes, target: BasePlacement, term: int) -> None:
@@ -79,8 +100,8 @@ def leave(routes: Routes, term: int) -> None:
             return
 
 
-def step(routes: Routes, term: int, seconds: float) -> Progress:
-    """Take a begun move forward for about this long.
+def step(routes: Routes, term: int, seconds: float, last: Progress | None = None) -> Progress:
+    """Take a begun move forward for about this long. Its `last` step's result saves some reads.
 
     Raises Mismatch, on which the caller cancels, or another Unavailable, on which it tries later.
     """
@@ -88,46 +109,53 @@ def step(routes: Routes, term: int, seconds: float) -> Progress:
     if route.term != term:
         return Progress(Phase.ENDED)
     assert route.target is not None
+    if last and (last.target != route.target.id or time.monotonic() > last.read_at + CARRIED_FOR):
+        last = None
     try:
-        return _step(routes, route, seconds)
+        return _step(routes, route, seconds, last)
     except arbiter.StaleRoute:
         if routes.read().term == term:
             raise
         return Progress(Phase.ENDED)
 
 
-def _step(routes: Routes, route: ResolvedRoute, seconds: float) -> Progress:
+def _step(routes: Routes, route: ResolvedRoute, seconds: float, last: Progress | None) -> Progress:
     assert route.target is not None
     # The arbiter knows of a move before anything is copied, and of its verdict before any freeze.
+    if (route.handing_over or not last) and (phase := _follow_arbiter(routes, route)):
+        return Progress(phase)
+    runner = StageRunner(seconds, _backlog_allowed(route))
+    # Writers wait for the handover, so it never rests and does not run at background priority.
+    with in_background(when=not route.handing_over):
+        read_at = last.read_at if last else time.monotonic()
+        states = last.states if last else arbiter.states_of(route.target)
+        slots = [(Transfer(route, number), states[number]) for number in SLOTS]
+        work = _hand_over if route.handing_over else _prepare
+        phase, states = work(routes, route, runner, slots)
+    if runner.outrun:
+        in_force = time.time() < route.write_delay_until
+        routes.swap(route, route.slowed(route.write_delay if in_force else 0))
+    return Progress(phase, states, route.target.id, read_at)
+
+
+def _follow_arbiter(routes: Routes, route: ResolvedRoute) -> Phase | None:
+    """Enter the move in the arbiter. If that is ahead, correct the route and return the phase."""
     source = arbiter.record_move(route)
     if not arbiter.is_leaving_by(source, route):
         if source.has_left:
             raise arbiter.StaleRoute
         if arbiter.veto(route.source, route.term):
             leave(routes, route.term)
-        return Progress(Phase.ENDED)
+        return Phase.ENDED
     if source.has_left and not route.handing_over:
         routes.swap(route, replace(route, handing_over=True))
-        return Progress(Phase.HANDING_OVER)
-    transfers = [Transfer(route, number) for number in SLOTS]
-    reads = [partial(with_retries, transfer.target.state) for transfer in transfers]
-    slots = list(zip(transfers, in_parallel(reads, when=route.target.remote), strict=True))
-    runner = StageRunner(seconds, _backlog_allowed(route))
-    if route.handing_over:
-        # Writers wait for this part, so it never rests and does not run at background priority.
-        progress = _hand_over(routes, route, runner, slots)
-    else:
-        with in_background():
-            progress = _prepare(routes, route, runner, slots)
-    if runner.outrun:
-        in_force = time.time() < route.write_delay_until
-        routes.swap(route, route.slowed(route.write_delay if in_force else 0))
-    return progress
+        return Phase.HANDING_OVER
+    return None
 
 
 def _prepare(
     routes: Routes, route: ResolvedRoute, runner: StageRunner, slots: SlotStates
-) -> Progress:
+) -> tuple[Phase, list[State]]:
     states = [state for _, state in slots]
     # No slot begins a stage until all have ended the one before.
     stage = min((state.stage for state in states), key=list(SlotStage).index)
@@ -136,48 +164,57 @@ def _prepare(
         width = _width(states) if parallel else 1
         work = [partial(runner.run_stage, stage, width, *slot) for slot in slots]
         states = in_parallel(work, when=parallel)
-        copying = any(state.stage in (SlotStage.COUNT, SlotStage.COPY) for state in states)
-        return _progress(Phase.COPYING if copying else Phase.VERIFYING, states)
+    if any(state.stage in (SlotStage.COUNT, SlotStage.COPY) for state in states):
+        return Phase.COPYING, states
+    if any(state.stage is not SlotStage.READY for state in states):
+        return Phase.VERIFYING, states
     # A slot past this term could never be frozen, and its journal would be incomplete.
     if any(state.term != route.term for state in arbiter.states_of(route.source)):
         raise arbiter.StaleRoute
     decided = routes.swap(route, replace(route, handing_over=True))
-    return _progress(Phase.HANDING_OVER if decided else Phase.VERIFYING, states)
+    return Phase.HANDING_OVER if decided else Phase.VERIFYING, states
 
 
 def _hand_over(
     routes: Routes, route: ResolvedRoute, runner: StageRunner, slots: SlotStates
-) -> Progress:
+) -> tuple[Phase, list[State]]:
     assert route.target is not None
     states = [state for _, state in slots]
+    left = {n: transfer for n, (transfer, state) in enumerate(slots) if state.mode is Mode.INBOUND}
+    looks = in_parallel([partial(_look, each) for each in left.values()], when=slots[0][0].remote)
+    sources = {number: source for number, (source, _) in zip(left, looks, strict=True)}
+    idle = [number for number, (_, backlog) in zip(left, looks, strict=True) if not backlog]
+
+    def switch(number: int) -> None:
+        ready = number in idle
+        if not (ready or runner.over):
+            states[number], ready = runner.catch_up(left[number], states[number])
+        if ready:
+            states[number] = hand_over(left[number], sources[number], states[number])
+
+    for numbers in _handover_order(list(left), idle):
+        in_parallel([partial(switch, number) for number in numbers], when=slots[0][0].remote)
     # The route goes on only when the target itself has said that every slot is open.
     if all(state.mode is not Mode.INBOUND for state in states):
         routes.swap(route, ResolvedRoute(route.term + 1, route.target))
-        return _progress(Phase.ENDED, states)
-    pauses = {}
-
-    def switch(number: int) -> None:
-        transfer, state = slots[number]
-        if not runner.over and runner.catch_up(transfer, state):
-            pauses[number] = hand_over(transfer)
-
-    for numbers in _handover_order(slots):
-        in_parallel([partial(switch, number) for number in numbers])
-    return _progress(Phase.HANDING_OVER, states, pauses)
+    return Phase.HANDING_OVER, states
 
 
-def _handover_order(slots: SlotStates) -> list[list[int]]:
-    """Return the inbound slots, in the sets that are handed over together.
+def _look(transfer: Transfer) -> tuple[State, list[Record]]:
+    """Return a slot's state on the source, and the start of its journal."""
+    state, backlog = transfer.source.state, transfer.journal.page
+    return both(partial(with_retries, state), partial(with_retries, backlog), when=transfer.remote)
 
-    A busy slot goes alone, so that no other lengthens its pause. Across a network, slots with an
-    empty journal go several at a time.
+
+def _handover_order(left: list[int], idle: list[int]) -> list[list[int]]:
+    """Return slots in the sets that are handed over together.
+
+    Those with an empty journal go first, several at a time, or all at once if none has a writer.
+    A busy slot goes alone, so that no other lengthens its pause.
     """
-    left = {n: transfer for n, (transfer, state) in enumerate(slots) if state.mode is Mode.INBOUND}
-    remote = [number for number, transfer in left.items() if transfer.remote]
-    backlogs = in_parallel([partial(with_retries, left[number].journal.page) for number in remote])
-    idle = [number for number, backlog in zip(remote, backlogs, strict=True) if not backlog]
-    together = [idle[at : at + IDLE_TOGETHER] for at in range(0, len(idle), IDLE_TOGETHER)]
-    return [[number] for number in left if number not in idle] + together
+    size = len(SLOTS) if idle == left else IDLE_TOGETHER
+    together = [idle[at : at + size] for at in range(0, len(idle), size)]
+    return together + [[number] for number in left if number not in idle]
 
 
 def _backlog_allowed(route: ResolvedRoute) -> int:
@@ -189,20 +226,6 @@ def _width(states: Sequence[State]) -> int:
     """Return how many key ranges of each slot to work on at once."""
     filled = sum(1 for state in states if state.counted and state.left)
     return max(1, PAGES_AT_ONCE // max(filled, 1))
-
-
-def _progress(
-    phase: Phase, states: Sequence[State], pauses: Mapping[int, float] | None = None
-) -> Progress:
-    # The stored pause covers handovers that a writer finished while no mover was there.
-    stored = {n: state.pause for n, state in enumerate(states) if state.mode is not Mode.INBOUND}
-    return Progress(
-        phase,
-        total=sum(max(state.counted, state.copied) for state in states),
-        copied=sum(state.copied for state in states),
-        verified=sum(map(_verified, states)),
-        pauses={**stored, **(pauses or {})},
-    )
 
 
 def _verified(state: State) -> int:

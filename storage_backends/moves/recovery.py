@@ -60,7 +60,7 @@ def finish_moves(found: Sequence[Found], known: ResolvedRoute | None) -> list[Fo
         if target and any(state.mode is Mode.INBOUND for state in target.states):
             route = ResolvedRoute(term, source.placement, target.placement, handing_over=True)
             for number in SLOTS:
-                hand_over(Transfer(route, number))
+                hand_over(Transfer(route, number), source.states[number], target.states[number])
             whole |= {each.placement.id: inspect(each.placement) for each in (source, target)}
     return [whole.get(each.placement.id, each) for each in found]
 

@@ -31,6 +31,9 @@ class StageRunner:
         """Work on a slot's stage, `width` key ranges at a time, and return its checkpoint."""
         if state.stage is not stage or self.over:
             return state
+        # Not stored, as it costs less to look again.
+        if stage is SlotStage.CATCH_UP and self._is_short(with_retries(transfer.journal.page)):
+            return state.but(stage=SlotStage.READY)
         # Nothing is read from the source until each of its writers journals.
         if (
             stage is SlotStage.COUNT
@@ -51,8 +54,8 @@ class StageRunner:
 
         return _while_inbound(transfer, state, work)
 
-    def catch_up(self, transfer: Transfer, state: State) -> bool:
-        """Replay a slot's journal, and say whether it caught up in time."""
+    def catch_up(self, transfer: Transfer, state: State) -> tuple[State, bool]:
+        """Replay a slot's journal. Returns its checkpoint, and whether it caught up in time."""
         caught_up = False
 
         def work(state: State) -> tuple[State, bool]:
@@ -64,8 +67,7 @@ class StageRunner:
             self._has_worked = True
             return state, caught_up or was_over
 
-        _while_inbound(transfer, state, work)
-        return caught_up
+        return _while_inbound(transfer, state, work), caught_up
 
     def _next_page(self, transfer: Transfer, state: State, width: int) -> State:
         if state.stage is SlotStage.COUNT:

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import TypeVar
 
-from storage_backends import keys, limits
+from storage_backends import calls, keys, limits
 from storage_backends.concurrency import both, in_parallel
 from storage_backends.contract import Partition, Record, Write
 from storage_backends.errors import ConditionFailed, Unavailable
@@ -91,7 +91,9 @@ class Transfer:
         in_parallel(copies, when=self.remote)
 
     def batches(self, writes: Sequence[Write]) -> list[list[Write]]:
-        return list(limits.batches(writes, self.target.partition.share))
+        # Background batches are kept small for users' sake, and a target of its own has none yet.
+        with calls.in_background(when=calls.is_background() and self.target_pacer.shared):
+            return list(limits.batches(writes, self.target.partition.share))
 
     def rest_owed(self) -> float:
         """Return the seconds to rest for the calls made so far on both sides."""

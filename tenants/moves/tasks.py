@@ -26,7 +26,7 @@ REPORT_EVERY, WAIT, WAIT_AFTER_ERROR = 0.75, 2.0, 60.0
 @upkeep_task
 def advance_move(tenant: Tenant, move_id: int) -> None:
     deadline = time.monotonic() + STEP
-    rows = Move.objects.filter(pk=move_id).select_related("target")
+    rows, progress = Move.objects.filter(pk=move_id).select_related("target"), None
     while (move := rows.first()) and move.ended is None:
         if time.monotonic() > deadline:
             raise Again
@@ -34,7 +34,7 @@ def advance_move(tenant: Tenant, move_id: int) -> None:
             if move.in_place:
                 _change_in_place(move)
             else:
-                _step(move)
+                progress = _step(move, progress)
         except Mismatch as error:
             text = f"The copy differed in {error.what} {error.key}"
             _fail(move, f"{error} {note_culprits(tenant, 'move', text)}")
@@ -59,7 +59,7 @@ def give_up(tenant: Tenant, move_id: int) -> None:
         advance_move.schedule(tenant, WAIT_AFTER_ERROR, move_id)
 
 
-def _step(move: Move) -> None:
+def _step(move: Move, last: mover.Progress | None = None) -> mover.Progress | None:
     routes = CatalogRoutes(move.tenant_id)
     if routes.read().term < move.term:
         if not provision(move.target):
@@ -67,11 +67,11 @@ def _step(move: Move) -> None:
         if _report(move, started=timezone.now()):
             enrol(move.target)
             mover.begin(routes, connect(move.target), move.term)
-        return
-    progress = mover.step(routes, move.term, REPORT_EVERY)
+        return None
+    progress = mover.step(routes, move.term, REPORT_EVERY, last)
     if progress.phase is mover.Phase.ENDED:
         end_move(move)
-        return
+        return None
     # A mover's own measure of a pause is the fuller one, and it is given only once.
     pauses = {str(slot): seconds for slot, seconds in progress.pauses.items()} | move.pauses
     _report(
@@ -82,6 +82,7 @@ def _step(move: Move) -> None:
         verified=progress.verified,
         pauses=pauses,
     )
+    return progress
 
 
 def _change_in_place(move: Move) -> None:

@@ -44,8 +44,8 @@ class MemoryRoutes:
         return term
 
     def step_until(self, phase, term=None, seconds=0.05):
-        term = term or self.route.term
-        while (progress := mover.step(self, term, seconds)).phase is not phase:
+        term, progress = term or self.route.term, None
+        while (progress := mover.step(self, term, seconds, progress)).phase is not phase:
             assert progress.phase is not mover.Phase.ENDED
         return progress
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
@@ -28,7 +29,7 @@ from storage_backends.moves import copy, journal, mover, purge, verify
 from storage_backends.moves.handover import hand_over
 from storage_backends.moves.mover import Phase
 from storage_backends.moves.transfer import Mismatch, Transfer, read_keys
-from storage_backends.slots import SLOTS, STATE_KEY, Mode, slot_of
+from storage_backends.slots import SLOTS, STATE_KEY, Mode, create_slots, slot_of
 from storage_backends.sqlite.database import transaction
 from storage_backends.store import current_store
 from tests.storage_backends.cards import Card, Tally
@@ -270,12 +271,45 @@ def test_a_slot_refuses_writes_for_four_round_trips(embedded, place):
     embedded.step_until(Phase.HANDING_OVER)
     with embedded.request():
         rename(0, "the last write")
+    transfer, made = Transfer(embedded.route, SLOT), []
+    states = transfer.source.state(), transfer.target.state()
+    with calls.listen(made.append):
+        hand_over(transfer, *states)
+    # Freeze; the journal; both sides at once; open.
+    assert [call.operation for call in made] == ["commit", "range", "get", "get", "commit"]
+
+
+def test_a_handover_reads_again_when_the_states_in_hand_are_old(embedded, place):
+    embedded.begin_move(place("sqlite"))
+    embedded.step_until(Phase.HANDING_OVER)
+    transfer = Transfer(embedded.route, SLOT)
+    source, target = transfer.source.state(), transfer.target.state()
+    with embedded.request():
+        rename(0, "replayed by another mover")
+        transfer.replay(target, transfer.journal.page())
+        rename(1, "still in the journal")
+    transfer.source.change(lambda state: state)
+    assert hand_over(transfer, source, target).mode is Mode.OPEN
+    assert titles(embedded)[:2] == ["replayed by another mover", "still in the journal"]
+
+
+def test_checkpoints_in_hand_serve_only_their_own_target(embedded, place):
+    before = embedded.route
+    embedded.begin_move(place("sqlite"))
+    verified = embedded.step_until(Phase.HANDING_OVER)
+    # A restored catalog gives the same term to another move.
+    embedded.route = replace(before, term=before.term + 1, target=place("sqlite"))
+    create_slots(embedded.route.target)
+    assert mover.step(embedded, before.term + 1, 1, verified).phase is Phase.ENDED
+    assert (embedded.route.source, embedded.route.handing_over) == (before.source, False)
+
+
+def test_an_empty_slot_costs_the_target_four_commits(embedded, place):
     made = []
     with calls.listen(made.append):
-        hand_over(Transfer(embedded.route, SLOT))
-    # After the look at the source: freeze; state beside journal; both sides; open.
-    operations = [call.operation for call in made[1:]]
-    assert operations == ["commit", "get", "range", "get", "get", "commit"]
+        embedded.move(place("sqlite"), 60)
+    # Its state is inserted, then marked counted, verified and open. The source's changes twice.
+    assert sum(call.operation == "commit" and call.slot == SLOT + 1 for call in made) == 4 + 2
 
 
 @pytest.mark.parametrize("shared", [True, False])
@@ -302,7 +336,7 @@ def test_a_page_shrinks_for_large_records_and_for_a_slow_store():
     def after(size, seconds):
         return copy.next_page_size([Record("key", "{}", "x" * size)] * 100, seconds)
 
-    assert (after(100, 0.01), after(99_998, 0.01), after(100, 8)) == (600, 40, 25)
+    assert (after(100, 0.01), after(99_998, 0.01), after(100, 12)) == (4000, 40, 25)
 
 
 def test_a_backlog_of_neighbouring_keys_is_read_as_ranges(place):

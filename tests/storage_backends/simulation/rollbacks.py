@@ -187,12 +187,14 @@ class Rollbacks(World):
 
     def advance_move(self):
         self.sleep(0.2)
+        last = None
         while move := self.catalog.rows.move:
             term, _, target = move
             if self.catalog.read().term < term:
                 mover.begin(self.catalog, target, term)
             seconds = self.random.choice([0, 0.05, 2])
-            if mover.step(self.catalog, term, seconds).phase is mover.Phase.ENDED:
+            last = mover.step(self.catalog, term, seconds, last)
+            if last.phase is mover.Phase.ENDED:
                 self.catalog.transact("end a move", partial(self.end_move, move, True))
 
     def end_move(self, move, begun):

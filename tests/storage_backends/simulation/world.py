@@ -127,12 +127,14 @@ class World:
         return self.scheduler.spawn(janitor, Process("janitor"))
 
     def drive(self, target, term):
+        last = None
         while True:
             try:
                 if self.catalog.read().term < term:
                     mover.begin(self.catalog, target, term)
                 seconds = self.random.choice([0, 0.05, 2, 2])
-                if mover.step(self.catalog, term, seconds).phase is mover.Phase.ENDED:
+                last = mover.step(self.catalog, term, seconds, last)
+                if last.phase is mover.Phase.ENDED:
                     return
             except Mismatch as error:
                 # A mover that wakes up long after its move may think anything.

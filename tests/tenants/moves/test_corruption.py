@@ -79,8 +79,8 @@ def test_damage_fails_the_move_and_leaves_the_source_in_use(profile, acme, worke
         cards = list(Card.objects.filter(deck="A").with_details())
     source, step, damaged = Route.objects.get().source, mover.step, {}
 
-    def step_then_damage(routes, term, seconds):
-        progress = step(routes, term, seconds)
+    def step_then_damage(*arguments):
+        progress = step(*arguments)
         if progress.phase is mover.Phase.VERIFYING and damage not in damaged:
             target = connect(move.target)
             partition = target.partition(slot_of(keys.part("A")))

@@ -98,7 +98,7 @@ def test_a_store_that_is_down_is_shown_and_waited_for(move, worker, monkeypatch)
     assert outcome(move) == ("done", "")
 
 
-@pytest.mark.parametrize(("phase", "end"), [("copying", "failed"), ("handing_over", "done")])
+@pytest.mark.parametrize(("phase", "end"), [("verifying", "failed"), ("handing_over", "done")])
 def test_a_bug_fails_a_move_only_before_the_decision(move, worker, monkeypatch, phase, end):
     step_to(move, phase)
     with monkeypatch.context() as patch:

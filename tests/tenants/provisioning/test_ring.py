@@ -71,9 +71,9 @@ def test_a_ring_of_moves_loses_no_write_and_no_file(
         add_card("A")
     cues, step, seen = {deck: SimpleQueue() for deck in "AB"}, mover.step, set()
 
-    def step_and_cue_writers(routes, term, seconds):
+    def step_and_cue_writers(routes, term, *others):
         # Each writes as each phase gets under way, so a slow machine is given no more to move.
-        progress = step(routes, term, seconds)
+        progress = step(routes, term, *others)
         if (term, progress.phase) not in seen:
             seen.add((term, progress.phase))
             for cue in cues.values():
