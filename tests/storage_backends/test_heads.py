@@ -76,7 +76,7 @@ def test_a_tombstone_shuts_out_a_writer_whose_head_had_a_term(on_sqlite):
 
 
 def test_a_head_takes_no_term_during_a_move(on_sqlite, place):
-    on_sqlite.step_until(mover.Phase.COPYING, on_sqlite.begin_move(place("sqlite")))
+    on_sqlite.step_until(mover.Phase.VERIFYING, on_sqlite.begin_move(place("sqlite")))
     with on_sqlite.request():
         Stub.objects.create()
     assert term_of(head_in(on_sqlite.route.source)) == 0

@@ -192,7 +192,7 @@ def test_reconciling_finishes_a_handover_that_the_catalog_never_saw(acme, monkey
     kept, backup = content("acme"), back_up()
     move = start_move(acme.tenant, "gold")
     step_to(move, Move.Phase.HANDING_OVER)
-    monkeypatch.setattr(mover, "_handover_order", lambda slots: [[3], [7]])
+    monkeypatch.setattr(mover, "_handover_order", lambda left, idle: [[3], [7]])
     tasks._step(move)
     put_back(backup)
     assert needing_a_person() == []
