@@ -94,8 +94,8 @@ def record_from(text: bytes, schemas: Mapping[str, Schema], rebuild: Rebuild) ->
             document = parse(schema.document, record.value, record.detail)
             if schema.locate(vars(document))[1] != line.key:
                 raise damaged(f"the record {line.key[:200]} is under another's key")
-            record.indexes = schema.index_keys(document)
-            if ledger := rebuild.add(line.key, document):
+            record.indexes, ledger = rebuild.add(line.key, document)
+            if ledger:
                 record.detail = stored._replace(ledger=ledger).pack()[1]
         limits.check_record(record)
     except (ValidationError, InvalidQuery, TooLarge, Unreadable) as error:

@@ -29,9 +29,11 @@ class Rebuild:
         self._heads[group_in(key)] = Head(numbers=head.numbers, deleting=head.deleting)
         self.has_deletions |= bool(head.deleting)
 
-    def add(self, key: str, document: BaseDocument) -> Ledger:
-        """Take in a document's entries, and return its record's list of them."""
+    def add(self, key: str, document: BaseDocument) -> tuple[dict[str, str], Ledger]:
+        """Take in a document's entries. Returns its record's index keys and list of entries."""
         group, found = group_in(key), entries.entries_of(document)
+        indexes = document.__schema__.index_keys(document)
+        indexes |= entries.take_own_keys(document.__schema__, found, None)
         if document.__schema__.cached and not self._heads[group].changes:
             # For any process that has read the group while it was being filled.
             self._heads[group].changes = changelog.appended([], secrets.token_urlsafe(), None)
@@ -52,7 +54,7 @@ class Rebuild:
                             continue
                         self._claims.put([(name, None)])
                     self._pointers.append(heads.pointer(name, key))
-        return entries.ledger_of(found)
+        return indexes, entries.ledger_of(found)
 
     def pointers(self) -> list[Record]:
         """Return the links and claims that have come up since the last call."""

@@ -149,7 +149,9 @@ def test_a_restore_rebuilds_what_is_derived_and_keeps_the_counters(profile, acme
         bulk_save([Till(code="a"), Till(code="b"), Sale(till="a"), Sale(till="b")])
     with enter(restored(acme, tmp_path)):
         assert cells(Bill, 0) == {("draft",): (39, 78)}
-        assert (len(cells(Bill, 1)), len(stored(heads.LINKS))) == (39, 39)
+        # As after a save, a record has its tag's index key itself, and needs no link.
+        assert (len(cells(Bill, 1)), stored(heads.LINKS)) == (39, [])
+        assert [bill.number for bill in Bill.objects.filter(tags__contains="t7")] == [8]
         assert cells(Sale, 0, "a") == cells(Sale, 0, "b") == {(): (1,)}
         assert saved(Bill(payer=1)).number == 41
         Bill.objects.get(number=1).delete()
