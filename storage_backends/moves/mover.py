@@ -157,7 +157,7 @@ def _prepare(
     routes: Routes, route: ResolvedRoute, runner: StageRunner, slots: SlotStates
 ) -> tuple[Phase, list[State]]:
     states = [state for _, state in slots]
-    # No slot begins a stage until all have ended the one before.
+    # No slot that has records begins a stage until all have ended the one before.
     stage = min((state.stage for state in states), key=list(SlotStage).index)
     if stage is not SlotStage.READY:
         parallel = slots[0][0].is_parallel(stage)

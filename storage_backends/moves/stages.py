@@ -71,7 +71,10 @@ class StageRunner:
 
     def _next_page(self, transfer: Transfer, state: State, width: int) -> State:
         if state.stage is SlotStage.COUNT:
-            return count_page(transfer, state)
+            state = count_page(transfer, state)
+            # An empty slot is verified at once, which saves it a checkpoint.
+            is_empty = state.stage is SlotStage.VERIFY
+            return verify_pages(transfer, state, width) if is_empty else state
         if state.stage is SlotStage.COPY:
             state = copy_pages(transfer, state, width)
             # Writers that add keys just ahead of the cursor could keep the copy from ever ending.

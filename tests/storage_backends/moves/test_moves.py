@@ -29,7 +29,7 @@ from storage_backends.moves import copy, journal, mover, purge, verify
 from storage_backends.moves.handover import hand_over
 from storage_backends.moves.mover import Phase
 from storage_backends.moves.transfer import Mismatch, Transfer, read_keys
-from storage_backends.slots import SLOTS, STATE_KEY, Mode, create_slots, slot_of
+from storage_backends.slots import ARBITER, SLOTS, STATE_KEY, Mode, create_slots, slot_of
 from storage_backends.sqlite.database import transaction
 from storage_backends.store import current_store
 from tests.storage_backends.cards import Card, Tally
@@ -304,12 +304,27 @@ def test_checkpoints_in_hand_serve_only_their_own_target(embedded, place):
     assert (embedded.route.source, embedded.route.handing_over) == (before.source, False)
 
 
-def test_an_empty_slot_costs_the_target_four_commits(embedded, place):
+def test_an_empty_slot_costs_the_target_three_commits(embedded, place):
     made = []
     with calls.listen(made.append):
         embedded.move(place("sqlite"), 60)
-    # Its state is inserted, then marked counted, verified and open. The source's changes twice.
-    assert sum(call.operation == "commit" and call.slot == SLOT + 1 for call in made) == 4 + 2
+    # Its state is inserted, then marked verified, then open. The source's changes twice.
+    assert sum(call.operation == "commit" and call.slot == SLOT + 1 for call in made) == 3 + 2
+
+
+def test_reading_the_checkpoints_is_paced_like_the_copy(embedded, place):
+    term, unpaced = embedded.begin_move(place("sqlite")), set()
+    with calls.listen(lambda call: calls.is_background() or unpaced.add(call.slot)):
+        while mover.step(embedded, term, 0).phase is not Phase.HANDING_OVER:
+            pass
+    assert unpaced == {ARBITER}
+
+
+def test_a_stray_record_in_an_empty_slot_is_found(embedded, place):
+    embedded.begin_move(target := place("sqlite"))
+    target.partition(SLOT + 1).commit([Write(None, Record(keys.join(["d", "x", 1]), "{}"))])
+    with pytest.raises(Mismatch):
+        embedded.step_until(Phase.ENDED)
 
 
 @pytest.mark.parametrize("shared", [True, False])

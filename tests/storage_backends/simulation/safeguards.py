@@ -170,28 +170,28 @@ def receipts_are_read(patch):
 
 # Each with what must then go wrong, and the seed at which the search for that starts.
 SAFEGUARDS = {
-    fence_named_by_term: ("A write would be lost", 63),
-    writes_chained_on_the_state: ("A write would be lost", 7),
-    state_read_before_the_source: ("A write would be lost", 256),
-    journal_named_by_term: ("A write would be lost", 640),
-    readers_check_the_target: ("A read gave", 25),
-    writers_finish_a_handover: ("A request failed with the stores up", 14),
-    copy_fence: ("A write would be lost", 67),
+    fence_named_by_term: ("A write would be lost", 73),
+    writes_chained_on_the_state: ("A write would be lost", 10),
+    state_read_before_the_source: ("A write would be lost", 121),
+    journal_named_by_term: ("A write would be lost", 319),
+    readers_check_the_target: ("A read gave", 4),
+    writers_finish_a_handover: ("A request failed with the stores up", 75),
+    copy_fence: ("A write would be lost", 49),
 }
 # The same, for histories in which the catalog goes back.
 AGAINST_ROLLBACKS = {
-    routes_are_confirmed: ("A read gave", 4),
-    store_agrees_to_a_purge: ("No placement holds the tenant", 185),
-    store_agrees_to_an_erasure: ("only copy was purged", 15),
+    routes_are_confirmed: ("A read gave", 1),
+    store_agrees_to_a_purge: ("No placement holds the tenant", 66),
+    store_agrees_to_an_erasure: ("only copy was purged", 14),
 }
 # The same, for histories with heads.
 FOR_HEADS = {
     heads_are_swept: ("A closed term", 0),
-    fence_before_the_sweep: ("A closed term", 6),
-    every_closer_sweeps: ("A closed term", 0),
-    only_the_fence_gives_a_term: ("A closed term", 3),
-    no_term_during_a_move: ("A write would be lost", 0),
-    head_is_conditional: ("A closed term", 37),
+    fence_before_the_sweep: ("A closed term", 0),
+    every_closer_sweeps: ("A closed term", 3),
+    only_the_fence_gives_a_term: ("A closed term", 20),
+    no_term_during_a_move: ("A write would be lost", 2),
+    head_is_conditional: ("A closed term", 45),
     format_is_raised: ("An older release", 0),
-    receipts_are_read: ("applied twice", 3),
+    receipts_are_read: ("applied twice", 63),
 }

@@ -161,7 +161,7 @@ def test_an_export_that_could_not_be_restored_fails_and_spares_the_last(acme, wo
     good, files = path.read_bytes(), connect(acme.tenant.placements.get()).files
     [name] = files.listdir("")[1]
     files.delete(name) if harm == "missing" else files.save(name, io.BytesIO(b"other"))
-    with pytest.raises(CommandError, match=f"{name} is {harm}"):
+    with pytest.raises(CommandError, match=rf"{name[:24]}-\* is {harm}"):
         tenant_command("export", "acme", path)
     assert [each.read_bytes() for each in path.parent.glob("acme*")] == [good]
     request_export(acme.tenant)
