@@ -12,6 +12,8 @@ COPY --from=build /opt/freehold /opt/freehold
 ARG PROJECT_MODULE=saas
 ENV PROJECT_MODULE=$PROJECT_MODULE DJANGO_SETTINGS_MODULE=$PROJECT_MODULE.settings
 ENV PATH=/opt/freehold/bin:$PATH PYTHONUNBUFFERED=1
+# glibc would keep a heap for each thread, and each would stay as large as it had ever been.
+ENV MALLOC_ARENA_MAX=2
 RUN useradd --uid 10001 --create-home freehold
 USER 10001
 WORKDIR /home/freehold

@@ -3,6 +3,7 @@
 An application needs only the names here. docs/repositories.md is the reference.
 """
 
+from storage_backends.concurrency import give_way
 from storage_backends.contrib.search.declaration import FindsParent
 from storage_backends.documents.declarations import AutoNumber, Total
 from storage_backends.documents.document import Document
@@ -98,6 +99,7 @@ __all__ = [
     "gather",
     "get_list_or_404",
     "get_object_or_404",
+    "give_way",
     "idempotent",
     "numbers_are_open",
     "on_commit",

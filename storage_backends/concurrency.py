@@ -18,6 +18,15 @@ U = TypeVar("U")
 
 THREADS = 32
 
+# What may pause the thread in give_way(), for the sake of more urgent work.
+scheduler: ContextVar[Callable[[], None] | None] = ContextVar("scheduler", default=None)
+
+
+def give_way() -> None:
+    """In a long computation, call this every millisecond or so, while holding no lock."""
+    if pause := scheduler.get():
+        pause()
+
 
 def in_parallel(calls: Sequence[Callable[[], T]], *, when: bool = True) -> list[T]:
     """Run the calls in copies of the caller's context, and return their results in order.

@@ -55,7 +55,8 @@ def _start(stack: ExitStack, data: Path, port: int, profile: str | None) -> dict
     (data / DEMO_FILE).touch(0o600)
     (data / DEMO_FILE).write_text(json.dumps(variables, indent=2))
     # Given outright, so that a DATABASE_URL meant for something else is never migrated or seeded.
-    env = {**os.environ, **variables, "FREEHOLD_DATA": str(data), "PYTHONPATH": str(CHECKOUT)}
+    env = {**services.ENVIRONMENT, **os.environ, **variables}
+    env |= {"FREEHOLD_DATA": str(data), "PYTHONPATH": str(CHECKOUT)}
 
     processes = {}
 

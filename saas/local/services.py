@@ -6,6 +6,8 @@ from tenants.testing.processes import HOST
 
 PYTHON = [sys.executable, "-m"]
 MANAGE = [*PYTHON, "saas"]
+# glibc would keep a heap for each thread, and each would stay as large as it had ever been.
+ENVIRONMENT = {"MALLOC_ARENA_MAX": "2"}
 CELERY = [*PYTHON, "celery", "--app", "saas"]
 
 

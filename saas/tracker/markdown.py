@@ -21,6 +21,7 @@ from saas.tracker.documents import Attachment
 from saas.tracker.history import mark
 from saas.tracker.projects import all_projects
 from saas.tracker.values import KEY_PATTERN
+from storage_backends import give_way
 from tenants import workspace_root
 
 # Texts name a file by id alone, so they stay right in a workspace restored under another slug.
@@ -36,7 +37,7 @@ _REFERENCE = re.compile(f"{_KEY}|{_MENTION}|(?P<special>[<>&]+)")
 # allowance. A step is a line, a table cell, a piece of markup, or so many characters.
 STEPS_A_TEXT, STEPS_A_PAGE, CHARACTERS_A_STEP = 12_000, 30_000, 25
 # A few of the parser's steps scan the rest of their paragraph, so its CPU time is bounded too.
-SECONDS_A_TEXT = 0.25
+SECONDS_A_TEXT = 0.4
 # The parser drops whatever is nested deeper.
 DEEPEST = 40
 # The cache holds at most 1,000 results of this many bytes.
@@ -66,6 +67,7 @@ class Work:
         self.deadline = time.thread_time() + SECONDS_A_TEXT
 
     def spend(self, steps: int) -> None:
+        give_way()
         self.steps += steps
         if self.steps > STEPS_A_TEXT or time.thread_time() > self.deadline:
             raise TooComplex
@@ -76,7 +78,7 @@ def render_all(texts: Iterable[str], project: str) -> list[SafeString]:
     rendered, steps, projects = [], 0, None
     for text in texts:
         html = None
-        if steps < STEPS_A_PAGE:
+        if steps < STEPS_A_PAGE and _first_steps(text) <= STEPS_A_TEXT:
             keys = {match["project"] for match in re.finditer(_KEY, text)}
             if keys - {project}:
                 projects = projects or {project, *(each.key for each in all_projects())}
@@ -152,18 +154,22 @@ def _blocks(text: str) -> list[Token]:
 
 
 def _parse(text: str, env: dict[str, Any]) -> list[Token]:
-    # The parser goes through these before it calls any rule. Addresses are slow to recognise.
-    lines = max(text.count("\n"), text.count("\r"))
-    addresses = 5 * (text.count("@") + text.count("//"))
-    marks = text.count("|") + text.count("[")
-    env["work"].spend(len(text) // CHARACTERS_A_STEP + lines + marks + addresses)
+    env["work"].spend(_first_steps(text))
     # A table's short rows are filled out to the width of its rule.
-    for block in text.split("\n\n") if marks else ():
+    for block in text.split("\n\n") if "|" in text else ():
         if (rule := _TABLE_RULE.search(block)) and (
             rule[0].count("|") * block.count("\n", rule.end()) > STEPS_A_TEXT
         ):
             raise TooComplex
     return _parser.parse(text, env)
+
+
+def _first_steps(text: str) -> int:
+    """Count what the parser goes through before it calls any rule."""
+    lines = max(text.count("\n"), text.count("\r"))
+    # Addresses are slow to recognise.
+    addresses = 5 * (text.count("@") + text.count("//"))
+    return len(text) // CHARACTERS_A_STEP + lines + text.count("|") + text.count("[") + addresses
 
 
 def _count_block(state: Any, *lines: Any) -> bool:

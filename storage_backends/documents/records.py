@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from storage_backends import envelope, limits
+from storage_backends.concurrency import give_way
 from storage_backends.contract import Record
 from storage_backends.documents.codec import STORED, codec_of
 from storage_backends.documents.drafts import Draft, difference, state_of
@@ -68,6 +69,7 @@ def read(cls: type[D], value: str, detail: str = "") -> D:
 
 def parse(cls: type[D], value: str, detail: str = "") -> D:
     """Return the document that a record holds, upgraded. Without `detail`, those are defaults."""
+    give_way()
     text: str | bytes
     if value.startswith(cls.__schema__.version_mark):
         text = envelope.as_json(value, detail)

@@ -22,7 +22,7 @@ from tenants.ratelimits import RateLimit
 from tenants.sandbox import under_test
 from tenants.signals import request_answered, work_started
 from tenants.tiers import Tier, get_tier
-from tenants.web import bulkheads
+from tenants.web import bulkheads, fairness
 from tenants.web.access import is_api
 
 # Callers whose refusal this process remembers.
@@ -55,6 +55,7 @@ def refuse_early(request: HttpRequest, slug: str) -> HttpResponseBase | None:
     refusal = _refused.get(_caller(request, slug))
     if refusal is None or refusal.until <= time.monotonic():
         return None
+    _bill(request, refusal.tier)
     return _refuse(request, refusal)
 
 
@@ -65,6 +66,7 @@ def serve(
     tenant = scope.tenant
     if tenant.unlimited or not (tier := get_tier(scope.payer.tier)).request_rate:
         return meter(request, scope, respond)
+    _bill(request, tier)
     seconds = max(1, round(tier.request_burst / tier.request_rate))
     budget = RateLimit("budget", tier.request_burst, seconds)
     # One page may show more images than a burst holds, so they have an allowance of their own.
@@ -113,9 +115,11 @@ def _charged(
 ) -> HttpResponseBase:
     """Call `respond`, and count a costly request as several."""
     assert tier.request_rate
+    assert scope.request
     made: list[calls.Call] = []
     started, started_cpu = time.monotonic(), time.thread_time()
     with calls.listen(made.append):
+        fairness.read_body(scope.request)
         response = respond()
     costs = [(time.thread_time() - started_cpu) / CPU_A_REQUEST]
     if not scope.tenant.route.target_id:
@@ -129,6 +133,11 @@ def _charged(
     if cost > 1 and BudgetSettings.get().charge_costs:
         budget.charge(scope.tenant.pk.hex, cost - 1)
     return response
+
+
+def _bill(request: HttpRequest, tier: Tier) -> None:
+    if tier.request_rate and BudgetSettings.get().charge_costs:
+        fairness.bill(request, tier.request_rate)
 
 
 def _wants_image(request: HttpRequest) -> bool:
@@ -160,6 +169,7 @@ def _page(request: HttpRequest, detail: str) -> str:
     """Offer the form again, under the CSRF token it came with, and with no catalog statement."""
     fields, had_files = [], False
     with suppress(BadRequest, SuspiciousOperation, MultiPartParserError):
+        fairness.read_body(request)
         fields = [
             {
                 "name": name,

@@ -20,6 +20,7 @@ from django.http import HttpRequest
 
 from tenants.context import Scope
 from tenants.errors import Refused
+from tenants.web.gates import body_length
 from tenants.web.gunicorn import web_threads
 
 # Threads are short once this share of them is running or waiting here.
@@ -61,6 +62,7 @@ class _Ticket:
     lanes: list[Lane]
     # None while it waits.
     started: float | None = None
+    awaits: Lane | None = None
 
 
 class Bulkhead:
@@ -78,8 +80,9 @@ class Bulkhead:
                 self.tickets.append(ticket)
                 while full := self._full_lane(lanes, threads):
                     lane, since = full
+                    ticket.awaits = lane
                     now, crowded = time.monotonic(), len(self.tickets) > CROWDED * threads
-                    if now > deadline or (crowded and now - since > slow):
+                    if now > deadline or (crowded and now - since >= slow):
                         # At once, so that the next waiter sees the room that this one leaves.
                         self.tickets.remove(ticket)
                         raise Overloaded(lane)
@@ -90,7 +93,8 @@ class Bulkhead:
             with self._changed:
                 if ticket in self.tickets:
                     self.tickets.remove(ticket)
-                    self._changed.notify_all()
+                    if any(each.awaits in lanes for each in self.tickets if not each.started):
+                        self._changed.notify_all()
 
     def _full_lane(self, lanes: list[Lane], threads: int) -> tuple[Lane, float] | None:
         """Return the first lane that is full, and when its typical request started."""
@@ -110,20 +114,21 @@ def admit(request: HttpRequest, scope: Scope) -> None:
     """Hold a workspace request's places until its response has been sent. Raises Overloaded."""
     tenant, route = scope.tenant.pk, scope.tenant.route
     lanes = [(TENANT if scope.membership else VISITORS)._replace(key=tenant)]
-    if is_upload := _length(request) > UPLOAD:
+    if is_upload := body_length(request) > UPLOAD:
         lanes.append(UPLOADS._replace(key=tenant))
     source = route.source
     lanes.append(STORE._replace(key=(source.engine, source.account or source.home_name)))
-    _hold(lanes, SLOW_IN_A_MOVE if route.target_id and not is_upload else SLOW)
+    # An upload is never quick, so it waits only while there are threads to spare.
+    _hold(lanes, 0 if is_upload else SLOW_IN_A_MOVE if route.target_id else SLOW)
 
 
 def admit_refused_form(tenant_id: object) -> None:
     """As admit(), for a request that is over its budget and whose body will only be read."""
-    _hold([TENANT._replace(key=tenant_id), UPLOADS._replace(key=tenant_id)], SLOW)
+    _hold([TENANT._replace(key=tenant_id), UPLOADS._replace(key=tenant_id)], 0)
 
 
 def admit_to_site(request: HttpRequest) -> None:
-    _hold([SITE_FORMS] if _length(request) else [], SLOW)
+    _hold([SITE_FORMS] if body_length(request) else [], SLOW)
 
 
 @receiver(request_finished)
@@ -137,8 +142,3 @@ def _hold(lanes: list[Lane], slow: float) -> None:
     release()
     _thread.held = ExitStack()
     _thread.held.enter_context(bulkhead.place([*lanes, EVERYONE], slow))
-
-
-def _length(request: HttpRequest) -> int:
-    length = str(request.META.get("CONTENT_LENGTH", ""))
-    return int(length[:20]) if length.isdecimal() else 0

@@ -36,10 +36,14 @@ class NotReady(KeptOut):
 
 def check_size(request: HttpRequest) -> None:
     """Check Content-Length, since Django would write the whole body to disk before any view ran."""
-    length = str(request.META.get("CONTENT_LENGTH", ""))
     most = GateSettings.get().largest_request
-    if length.isdecimal() and (len(length) > 20 or int(length) > most):
+    if body_length(request) > most:
         raise RequestTooLarge(f"This is too large. A request may hold {filesizeformat(most)}.")
+
+
+def body_length(request: HttpRequest) -> int:
+    length = str(request.META.get("CONTENT_LENGTH", ""))
+    return int(length.lstrip("0")[:20] or 0) if length.isdecimal() else 0
 
 
 def check_entry(request: HttpRequest, membership: Membership) -> None:

@@ -1,5 +1,6 @@
 """Gunicorn's settings: `gunicorn --config python:tenants.web.gunicorn PROJECT.wsgi`."""
 
+import gc
 import os
 import socket
 import sys
@@ -34,6 +35,11 @@ control_socket_disable = True
 def on_starting(server: object) -> None:
     """Refuse to start on mistaken settings. This also loads every view before the fork."""
     call_command("check")
+    # Or each full collection would stop every request for 80 ms, to go through Django's modules.
+    gc.collect()
+    gc.freeze()
+    # With those left out of the collector's count, full collections would come every few seconds.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
 
 
 def post_fork(server: object, worker: Any) -> None:
@@ -59,7 +65,7 @@ def post_request(worker: object, request: Any, environ: object, response: Any) -
             request.unreader.sock.shutdown(socket.SHUT_RD)
 
     unread = getattr(request.body.reader, "length", 1)
-    if unread:
+    if 0 < unread < DRAIN_BYTES:
         timer = threading.Timer(DRAIN_TIMEOUT, stop_listening)
         timer.start()
         with suppress(OSError):

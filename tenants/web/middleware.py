@@ -22,7 +22,7 @@ from storage_backends import Document
 from tenants.accounts import profile_of
 from tenants.context import Scope, active_scope, outside_any_tenant
 from tenants.errors import Refused
-from tenants.web import budgets, bulkheads, handoff, ninja, public
+from tenants.web import budgets, bulkheads, fairness, handoff, ninja, public
 from tenants.web.access import NotAuthenticated, find_membership, is_api
 from tenants.web.addresses import Address, resolve
 from tenants.web.failures import ANSWERED, CATALOG_DOWN, failure_response, wrong_method
@@ -84,7 +84,10 @@ class TenantMiddleware:
     def _route(self, request: HttpRequest) -> HttpResponseBase:
         address = resolve(request)
         try:
-            return self._admit(request, address) if address else self._serve_site(request)
+            if not address:
+                return self._serve_site(request)
+            with fairness.serving(address.value):
+                return self._admit(request, address)
         except Exception as error:
             return _answer(request, error)
 

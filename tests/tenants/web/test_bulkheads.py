@@ -90,6 +90,15 @@ def test_stalled_uploads_leave_their_own_workspace_readable(workspace, occupy):
     assert api.get(url).status_code == 200
 
 
+def test_upload_is_refused_at_once_when_threads_run_short(workspace, occupy, monkeypatch):
+    occupy(UPLOADS._replace(key=workspace.tenant.pk), 2)
+    occupy(bulkheads.VISITORS._replace(share=1), 4)
+    monkeypatch.setattr(bulkheads, "LONGEST_WAIT", 600)
+    monkeypatch.setattr(bulkheads, "SLOW", 600)
+    url = workspace.url("api/v1/books")
+    assert workspace.api().post(url, "x" * 100_000, content_type="text/plain").status_code == 429
+
+
 def test_place_is_held_until_the_response_has_been_sent(workspace):
     api, held = workspace.api(), []
 

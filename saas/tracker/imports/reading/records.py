@@ -9,10 +9,12 @@ from typing import IO
 from saas.tracker.imports.reading import limits
 from saas.tracker.imports.reading.problems import UnreadableFile
 from saas.tracker.imports.reading.vocabulary import tool_with
+from storage_backends import give_way
 
 Record = tuple[int, list[str]]
 
-CHUNK = 2**16
+# No other thread runs while a pattern goes through a chunk.
+CHUNK = 2**13
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 _QUOTED_LINES = re.compile(r'[^"]*[\r\n]')
 
@@ -35,6 +37,7 @@ def read_records(file: IO[bytes], encoding: str, separator: str) -> Iterator[Rec
         while chunk := text.read(ahead) + text.readline(longest + 1):
             at, ahead = 0, CHUNK
             while at < len(chunk):
+                give_way()
                 run = (_QUOTED_LINES if taken else blank_lines).match(chunk, at)
                 match = run or _LINE.match(chunk, at)
                 assert match
