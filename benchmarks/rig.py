@@ -79,6 +79,7 @@ class Server:
             "FREEHOLD_PROFILE": "embedded",
             "FREEHOLD_DATA": str(rig.directory),
             "WEB_CONCURRENCY": "2",
+            **services.ENVIRONMENT,
             **variables,
         }
         self.site = Site(env["FREEHOLD_SITE_URL"], env)
