@@ -135,7 +135,7 @@ class Issue(IssueFields):
             Index("status", "-updated"),
             Index("status", "urgency", "-number"),
             Index("is_open", "due", sparse=True),
-            Index("assigned_to", "is_open", "-number", sparse=True, across_groups=True),
+            Index("assigned_to", "is_open", "-number", across_groups=True),
             Index("labels", "is_open", "-number"),
             Index("parent", sparse=True, across_groups=True),
         ]

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, Literal, Self, TypeVar
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import QueryDict
 from pydantic import BaseModel, Field, PrivateAttr
 
@@ -47,12 +47,15 @@ ORDERS = {
 AFTER_NAMED = "0"
 # The lookups that an index serves, and the most issues worth sorting from it. An index lists whole
 # issues, while each of a label's is read by itself.
+MOST_LISTED = 1000
 SHORTLISTS = [
     (["is_open__in", "labels__contains"], 250),
-    (["is_open__in", "assigned_to"], 1000),
-    (["status__in", "urgency"], 1000),
-    (["status__in"], 1000),
+    (["is_open__in", "assigned_to"], MOST_LISTED),
+    (["status__in", "urgency"], MOST_LISTED),
+    (["status__in"], MOST_LISTED),
 ]
+# A query costs about as much as listing this many issues.
+ROWS_A_QUERY = 40
 
 
 class IssueFilter(BaseModel):
@@ -144,8 +147,10 @@ class IssueFilter(BaseModel):
         }
         if self.priority:
             lookups["urgency"] = URGENCY[self.priority]
-        if self.assignee in ("none", "former"):
-            lookups["unassigned"] = self.assignee == "none"
+        if self.assignee == "none":
+            lookups["assigned_to"] = None
+        elif self.assignee == "former":
+            lookups["unassigned"] = False
         elif self.assignee:
             named = current_member().email if self.assignee == "me" else self.assignee
             [lookups["assigned_to"]] = self._people or [assignee_key(named)]
@@ -186,6 +191,8 @@ class IssueFilter(BaseModel):
 
     def _shortlist(self, keys: Sequence[str]) -> list[Issue] | None:
         """Find the issues of a label, assignee, priority or status, if they are few enough."""
+        if self.assignee == "former" and (few := self._of_former_members(keys)) is not None:
+            return few
         lookups = self._lookups()
         for names, most in SHORTLISTS:
             if names[-1] in lookups:
@@ -193,6 +200,17 @@ class IssueFilter(BaseModel):
                 if issues[: most + 1].count() <= most:
                     return list(issues)
         return None
+
+    def _of_former_members(self, keys: Sequence[str]) -> list[Issue] | None:
+        """Read the index between one member and the next, unless reading every issue costs less."""
+        issues = Issue.objects.filter(project__in=keys)
+        if issues.count() < ROWS_A_QUERY * len(self._people):
+            return None
+        gaps = [Q(assigned_to__gt=a, assigned_to__lt=b) for a, b in pairwise(["", *self._people])]
+        gaps.append(Q(assigned_to__gt=self._people[-1]))
+        ordered = issues.order_by("assigned_to")
+        found = gather(*(partial(list, ordered.filter(gap)[: MOST_LISTED + 1]) for gap in gaps))
+        return list(chain(*found)) if sum(map(len, found)) <= MOST_LISTED else None
 
 
 def my_counts() -> Counter[Status]:

@@ -5,9 +5,10 @@ import pytest
 from benchmarks import mix
 from saas.tracker import listing, projects, reading
 from saas.tracker.documents import Issue, Project
+from saas.tracker.values import Person
 from storage_backends import bulk_save, gather
 from storage_backends.calls import listen
-from tenants import Tenant
+from tenants import Tenant, members
 from tests.saas.tracker.clients import ISSUES
 
 
@@ -94,6 +95,28 @@ def test_a_rare_label_assignee_or_priority_is_found_in_any_order_without_a_scan(
             assert sum(call.entities for call in calls) < 400
 
 
+@pytest.mark.parametrize("assignee", ["none", "former"])
+def test_the_few_issues_of_nobody_or_of_former_members_are_found_without_a_scan(
+    acme, api, worker, assignee
+):
+    def rows_read(query, expected):
+        with listen((calls := []).append):
+            assert sorted(api.numbers(f"assignee={assignee}&{query}")) == expected
+        return sum(call.entities for call in calls)
+
+    with acme.enter():
+        member = Person.of(members()[0])
+        bulk_save(Issue(project="WEB", title="Common", assignee=member) for _ in range(1500))
+        worker.run()
+    assert rows_read("q=common", []) < 900
+    with acme.enter():
+        for name in ("Aa", "zz"):
+            person = Person(name=name) if assignee == "former" else None
+            Issue(project="WEB", title="Rare", assignee=person).save()
+    for query in ("sort=updated", "sort=newest", "status=all"):
+        assert rows_read(query, [1501, 1502]) < 400
+
+
 def test_the_default_lists_read_one_range(api):
     for status in ("backlog", "todo", "in_progress") * 3:
         api.create(status=status)
@@ -148,6 +171,18 @@ def test_a_days_mix_costs_at_most_fifteen_request_units_a_request(cosmos, acme):
     units = mix.play(mix.Tracker(acme), size=60, rounds=6).averages("request_units")
     assert units["mix"] <= 15
     assert all(units[name] > 0 for name in mix.WEIGHTS)
+
+
+def test_a_page_that_is_shown_again_reads_only_the_head(cosmos, acme, api):
+    api.create(labels=["bug"])
+    browser = acme.browser()
+    for path in ("projects/WEB/", "projects/WEB/issues/1/"):
+        browser.get(acme.url(path))
+        with listen((calls := []).append):
+            assert browser.get(acme.url(path)).status_code == 200
+        assert [call.operation for call in calls] == ["get"]
+    api.delete("projects/WEB")
+    assert browser.get(acme.url(path)).status_code == 404
 
 
 def test_a_write_learns_from_the_head_whether_its_project_is_there(api):
