@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import follow, inspect
+from tests.support.demo import SOAK
 from tests.support.stores import new_id
 
 ISSUES = 68
@@ -19,7 +20,7 @@ def jira_export(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("name", ["embedded", "tables"])
+@pytest.mark.parametrize("name", ["embedded", *["tables"] * SOAK])
 def test_sign_up_import_and_upgrade_while_editing(demos, name, page, jira_export):
     site, team = demos(name), f"t{new_id()}"
     home = f"{site.url}/w/{team}/"

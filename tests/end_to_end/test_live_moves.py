@@ -3,9 +3,10 @@
 import pytest
 
 from tests.support.clients import all_issues, busy, ok
+from tests.support.demo import SOAK
 
 
-@pytest.mark.parametrize("name", ["embedded", "tables", "cosmos"])
+@pytest.mark.parametrize("name", ["tables", "cosmos", *["embedded"] * SOAK])
 def test_a_workspace_moves_through_every_tier_under_four_clients(demos, name):
     site = demos(name)
     slug = site.workspace("--no-limits")

@@ -18,6 +18,9 @@ from tests.support.stores import new_id
 
 PASSWORD = "freehold-demo"
 
+# Set by scripts/soak, which also runs the cases that would make the suite too long.
+SOAK = os.environ.get("FREEHOLD_TEST_SOAK") == "true"
+
 
 def clean_environment():
     """This process's environment, without what the test settings put there."""

@@ -1,6 +1,5 @@
 """scripts/soak runs this on default timings, on more engines and with more kills."""
 
-import os
 import time
 from collections import Counter
 
@@ -12,9 +11,8 @@ from tests.end_to_end.faults.cluster import Cluster
 from tests.end_to_end.faults.proxy import FAULTS
 from tests.standins.cosmos import LOCAL_ACCOUNT, LOCAL_KEY
 from tests.support.clients import PROJECTS, all_issues, busy, ok
-from tests.support.demo import Api
+from tests.support.demo import SOAK, Api
 
-SOAK = os.environ.get("FREEHOLD_TEST_SOAK") == "true"
 BUSY_SLOT = slot_of(keys.part(PROJECTS[0]))
 
 
