@@ -181,7 +181,6 @@ class GroupCache:
 
     def _latest(self) -> tuple[str, float]:
         """Return the group's latest commit, and when the store was asked for that."""
-
         head, asked = current_head(self._store, self._to, self._group)
         return self._follow(Head.of(head)), asked
 

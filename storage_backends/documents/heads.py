@@ -168,13 +168,16 @@ def read_head(store: Store, group: str, seen: Seen | None = None) -> Head:
 
 
 def current_head(store: Store, to: Destination, group: str) -> tuple[Record | None, float]:
-    """Return an encoded group's head, and when it was asked for. A gather() reads it once."""
+    """Return an encoded group's head, and when it was asked for.
+
+    A gather() reads it once, and again only after a commit of its own.
+    """
 
     def read() -> tuple[Record | None, float]:
         asked = time.monotonic()
         return to.partition.get(HEADS + group), asked
 
-    return store.once((to.placement.id, group), read)
+    return store.once((to.placement.id, group, store.commits), read)
 
 
 def pointer(key: str, owner: str) -> Record:

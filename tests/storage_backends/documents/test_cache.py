@@ -113,6 +113,16 @@ def test_a_process_need_not_read_what_it_has_saved(process, warm):
         assert (first_page(), heard) == ([0, 2, 3], ["get"])
 
 
+def test_a_save_inside_a_gather_shows_in_its_later_reads(process, warm):
+    def close_one():
+        first_page()
+        edit(1, state="closed")
+        return first_page()
+
+    with process("reader"):
+        assert gather(close_one) == ([0, 2, 3],)
+
+
 def test_more_changes_than_the_head_lists_take_a_query(process, warm, monkeypatch):
     monkeypatch.setattr(changelog, "LONGEST_LOG", 30)
     with process("writer"):
