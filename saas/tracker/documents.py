@@ -176,10 +176,6 @@ class Issue(IssueFields):
     def assigned_to(self) -> str | None:
         return assignee_key(self.assignee.email or self.assignee.name) if self.assignee else None
 
-    @property
-    def unassigned(self) -> bool:
-        return self.assignee is None
-
 
 class DeletedIssue(IssueFields):
     """An issue that can still be restored. As a type of its own, no list has to skip it."""

@@ -45,9 +45,9 @@ ORDERS = {
 }
 # The cursor of a search whose first page held only the issue that the query names.
 AFTER_NAMED = "0"
-# The lookups that an index serves, and the most issues worth sorting from it. An index lists whole
-# issues, while each of a label's is read by itself.
+# The most issues worth sorting from an index.
 MOST_LISTED = 1000
+# The lookups that an index serves, each with its most. Each issue of a label may be read by itself.
 SHORTLISTS = [
     (["is_open__in", "labels__contains"], 250),
     (["is_open__in", "assigned_to"], MOST_LISTED),
@@ -149,9 +149,7 @@ class IssueFilter(BaseModel):
             lookups["urgency"] = URGENCY[self.priority]
         if self.assignee == "none":
             lookups["assigned_to"] = None
-        elif self.assignee == "former":
-            lookups["unassigned"] = False
-        elif self.assignee:
+        elif self.assignee not in ("", "former"):
             named = current_member().email if self.assignee == "me" else self.assignee
             [lookups["assigned_to"]] = self._people or [assignee_key(named)]
         if self.label:
@@ -167,7 +165,7 @@ class IssueFilter(BaseModel):
             del lookups["status__in"], lookups["is_open__in"]
         issues = Issue.objects.filter(project__in=keys, **lookups)
         if self.assignee == "former":
-            issues = issues.exclude(assigned_to__in=self._people)
+            issues = issues.exclude(assigned_to=None).exclude(assigned_to__in=self._people)
         return issues.with_shortlist(partial(self._shortlist, keys))
 
     def _search(self, keys: Sequence[str], size: int, cursor: str | None) -> Page[Issue]:

@@ -137,7 +137,7 @@ class GroupCache:
         """Learn of a commit by this process, which left this head and these records."""
         latest = self._follow(head)
         # The many records of a bulk write would only push out those that are being read.
-        for record in () if head.changes[-1].endswith(changelog.EVERYTHING) else saved:
+        for record in saved if changelog.names_its_keys(head.changes) else ():
             self._keep_record(record, latest)
 
     def _rows(self, wanted: _Range, read: Callable[[int], list[Any]]) -> list[Any]:

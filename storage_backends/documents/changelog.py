@@ -36,6 +36,11 @@ def latest(log: Sequence[str]) -> str:
     return _id(log[-1]) if log else ""
 
 
+def names_its_keys(log: Sequence[str]) -> bool:
+    """Say whether the latest commit lists what it changed."""
+    return log[-1].partition(" ")[2] != EVERYTHING
+
+
 def commits(log: Sequence[str], group: str) -> Iterator[tuple[str, str, Changed | None]]:
     """Yield each commit of an encoded group, the one before it, and what it changed, if known."""
     for before, entry in pairwise(log):

@@ -243,9 +243,10 @@ class DocumentCommit(Commit):
                 else:
                     if (key := entries.record_key(id, group, entry)) in taken:
                         raise duplicate(change.schema, fact, taken[key][0].key)
-                    taken[key] = change, fact if id[0] == entries.CLAIM else None
-                    if id[0] == entries.CLAIM and new:
-                        self._check_unclaimed_values(change, fact, entry, old, own)
+                    unique = fact if id[0] == entries.CLAIM else None
+                    taken[key] = change, unique
+                    if unique and new:
+                        self._check_unclaimed_values(change, unique, entry, old, own)
         elsewhere = [key for key in parents if key not in own]
         # Links and claims follow their documents, so they are read only once a write has failed.
         pointers = sorted(dropped | taken.keys())

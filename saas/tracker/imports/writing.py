@@ -148,7 +148,7 @@ class _Step:
             )
             for name in planned.fingerprints
         ]
-        shape = len(issue.labels), issue.due is None, issue.assignee is None, len(proofs)
+        shape = len(issue.labels), issue.due is None, len(proofs)
         if not self.take([issue, *proofs], len(issue.body) + 10 * len(issue.title), shape):
             return False
         self.added += 1
