@@ -5,7 +5,6 @@ fields is a repeat. It waits for the first, and is given the first's response.
 """
 
 import base64
-import hashlib
 import json
 import time
 import zlib
@@ -22,6 +21,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from storage_backends.files.names import digest_of
 from tenants.background.schedule import periodic
 from tenants.errors import Refused
 from tenants.web.failures import CATALOG_DOWN, failure_response
@@ -166,11 +166,9 @@ def _reports_error(request: HttpRequest) -> bool:
 
 
 def _digest_of(file: Any) -> str:
-    digest = hashlib.sha256()
-    for chunk in file.chunks():
-        digest.update(chunk)
-    file.seek(0)
-    return digest.hexdigest()
+    digest = digest_of(file)
+    file.seek(0)  # The view has yet to read it.
+    return digest
 
 
 def _derive(purpose: str, text: str) -> bytes:
